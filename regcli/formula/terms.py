@@ -1,0 +1,161 @@
+"""A formula's right side expanded into terms, in R's order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from regcli import limits
+from regcli.formula.parser import fail, parse
+from regcli.formula.syntax import Call, Chain, Literal, Name, Node, Parenthesised, Unary
+
+Term = tuple[str, ...]
+"""The labels of the variables that a term multiplies."""
+
+DOT = "."
+_TERM_OPERATORS = frozenset({"+", "-", "*", "/", ":", "^", "%in%"})
+
+
+@dataclass(frozen=True)
+class Formula:
+    tree: Chain
+    dot: tuple[str, ...]
+    """The columns that `.` stands for."""
+    variables: dict[str, Node]
+    """The predictors that the terms use, by label."""
+    terms: tuple[Term, ...]
+    intercept: bool
+    offsets: tuple[Node, ...]
+    removed: tuple[Node, ...]
+    """Variables that are named but end up in no term."""
+    warnings: tuple[str, ...]
+
+    @property
+    def response(self) -> Node:
+        return self.tree.first
+
+    @property
+    def term_labels(self) -> list[str]:
+        return [":".join(term) for term in self.terms]
+
+    @property
+    def predictor_columns(self) -> list[str]:
+        nodes = (*self.variables.values(), *self.offsets)
+        return list(dict.fromkeys(name for node in nodes for name in node.names))
+
+
+def parse_formula(text: str) -> Chain:
+    tree = parse(text)
+    if not isinstance(tree, Chain) or tree.rest[0][0] != "~":
+        fail(tree, "a formula needs a ~ between the response and the predictors", "For example: 'y ~ x + z'.")
+    if len(tree.rest) > 1:
+        fail(tree.rest[1][1], "a formula has only one ~")
+    return tree
+
+
+def expand(tree: Chain, dot: Sequence[str] = ()) -> Formula:
+    expander = _Expander(tree.first, dot)
+    response = frozenset({tree.first.text})
+    sets = expander.terms(tree.rest[0][1], keep=True)
+    if response in sets:
+        sets.remove(response)
+        expander.warnings.append(f"the response {tree.first.text} is also on the right of ~, where it is left out")
+    nodes = expander.variables
+    offsets = {label: node for label, node in nodes.items() if isinstance(node, Call) and node.function == "offset"}
+    order = {label: index for index, label in enumerate(nodes)}
+    terms = [tuple(sorted(term, key=order.__getitem__)) for term in sorted(sets, key=len) if not term & offsets.keys()]
+    used = {label for term in terms for label in term}
+    return Formula(
+        tree=tree,
+        dot=tuple(dot),
+        variables={label: node for label, node in nodes.items() if label in used},
+        terms=tuple(terms),
+        intercept=expander.intercept,
+        offsets=tuple(offsets.values()),
+        removed=tuple(nodes[label] for label in nodes if label not in used | response | offsets.keys()),
+        warnings=tuple(expander.warnings),
+    )
+
+
+_Sets = list[frozenset[str]]
+
+
+class _Expander:
+    def __init__(self, response: Node, dot: Sequence[str]) -> None:
+        self.dot = dot
+        self.variables = {response.text: response}
+        self.intercept = True
+        self.warnings: list[str] = []
+
+    def terms(self, node: Node, keep: bool) -> _Sets:
+        """`keep` is false under a minus sign, which turns the meaning of 0 and 1 round."""
+        match node:
+            case Parenthesised():
+                return self.terms(node.inner, keep)
+            case Literal(value=0 | 1):
+                self.intercept = keep == bool(node.value)
+                return []
+            case Literal():
+                fail(node, f"{node.text} cannot be a term", "Arithmetic goes inside I(), as in I(2 * x).")
+            case Name(name="."):
+                columns = (Name(column, source=node.source, offset=node.offset) for column in self.dot)
+                return self._distinct(node, map(self._variable, columns))
+            case Unary(operator="+"):
+                return self.terms(node.operand, keep)
+            case Unary(operator="-"):
+                self.terms(node.operand, not keep)
+                return []
+            case Chain() if node.rest[0][0] == "|":
+                fail(node, "random effects and other | terms are not supported", "For a group effect, add factor(g).")
+            case Chain() if all(operator in _TERM_OPERATORS for operator, _ in node.rest):
+                left = self.terms(node.first, keep)
+                for operator, operand in node.rest:
+                    left = self._distinct(operand, self._combine(left, operator, operand, keep))
+                return left
+        return [self._variable(node)]
+
+    def _variable(self, node: Node) -> frozenset[str]:
+        self.variables.setdefault(node.text, node)
+        return frozenset({node.text})
+
+    def _combine(self, left: _Sets, operator: str, operand: Node, keep: bool) -> Iterable[frozenset[str]]:
+        if operator == "^":
+            return self._power(left, operand)
+        right = self.terms(operand, keep != (operator == "-"))
+        match operator:
+            case "+":
+                return left + right
+            case "-":
+                unwanted = set(right)
+                return (term for term in left if term not in unwanted)
+            case "/":
+                outer = frozenset().union(*left)
+                return left + [outer | term for term in right]
+            case "%in%":
+                outer = frozenset().union(*right)
+                return (term | outer for term in left)
+        products = self._distinct(operand, (a | b for a in left for b in right))
+        return products if operator == ":" else left + right + products
+
+    def _power(self, base: _Sets, exponent: Node) -> _Sets:
+        value = exponent.value if isinstance(exponent, Literal) else None
+        if not isinstance(value, float) or value < 1 or not value.is_integer():
+            fail(exponent, "^ between terms needs a whole number", "A power of a column goes inside I(): I(x^0.5).")
+        if len(base) == 1 and len(base[0]) == 1:
+            (label,) = base[0]
+            power = f"{label}^{exponent.text}"
+            self.warnings.append(f"in a formula {power} means just {label}; for the power, write I({power})")
+        terms = base
+        for _ in range(min(int(value), len(base)) - 1):
+            terms = self._distinct(exponent, (a | b for a in base for b in terms))
+        return terms
+
+    @staticmethod
+    def _distinct(place: Node, terms: Iterable[frozenset[str]]) -> _Sets:
+        seen: dict[frozenset[str], None] = {}
+        for term in terms:
+            seen[term] = None
+            if len(seen) > limits.FORMULA_TERMS:
+                message = f"the formula expands to more than {limits.FORMULA_TERMS:,} terms, which is the limit"
+                fail(place, message, "Ask for fewer interactions.")
+        return list(seen)

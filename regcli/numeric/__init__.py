@@ -1,0 +1,1 @@
+"""Arithmetic on arrays. It knows no names and no files."""

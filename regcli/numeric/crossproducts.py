@@ -1,0 +1,84 @@
+"""Mergeable cross-products of a matrix: a quick kind, and an exact kind for when digits are at risk."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from regcli.numeric.arrays import Floats
+from regcli.numeric.extended import Extended
+from regcli.numeric.matrix import Indicators, Matrix
+
+_SLICES = 3
+
+
+@dataclass
+class Gram:
+    """Weighted cross-products of the columns less `shift`. A shift implies a column of ones in column 0."""
+
+    products: Floats
+    shift: Floats
+
+    @classmethod
+    def of(cls, matrix: Matrix, weights: Floats | None, centre: bool) -> Gram:
+        shift = np.zeros(matrix.width)
+        block = matrix.block()
+        total = matrix.rows if weights is None else weights.sum()
+        if centre and total:
+            means = (block.sum(axis=1) if weights is None else block @ weights) / total
+            means[0] = 0.0
+            block -= means[:, None]
+            shift[matrix.dense_at] = means
+        centred = Matrix(matrix.rows, matrix.width, block, matrix.dense_at, matrix.indicators)  # type: ignore[arg-type]
+        return cls((centred if weights is None else centred.scale(np.sqrt(weights))).gram(), shift)
+
+    def __add__(self, other: Gram) -> Gram:
+        # The heavier side keeps its centre, which is then never far from the common one.
+        keeps, moves = (self, other) if self.products[0, 0] >= other.products[0, 0] else (other, self)
+        step = moves.shift - keeps.shift
+        moved = np.flatnonzero(step)
+        correction = np.outer(step[moved], moves.products[0] + moves.products[0, 0] / 2 * step)
+        products = keeps.products + moves.products
+        products[moved] += correction
+        products[:, moved] += correction.T
+        return Gram(products, keeps.shift)
+
+
+def exact_gram(matrix: Matrix, weights: Floats | None, shift: Floats) -> Extended:
+    """Cross-products to about 28 digits.
+
+    Each column is cut into slices so short that products of the leading ones add up without rounding.
+    """
+    matrix = matrix.shifted(shift)
+    if weights is not None:
+        matrix = matrix.scale(np.sqrt(weights))
+    bits, width = (52 - matrix.rows.bit_length()) // 2, matrix.width
+    indicators = [
+        Indicators(part.at + index * width, part.codes, values)
+        for part in matrix.indicators
+        for index, values in enumerate([None] if part.values is None else _slices(part.values, bits))
+    ]
+    dense = _slices(np.asarray(matrix.dense), bits).reshape(_SLICES * len(matrix.dense), matrix.rows)
+    at = np.concatenate([matrix.dense_at + index * width for index in range(_SLICES)])
+    sliced = Matrix(matrix.rows, _SLICES * width, dense, at, indicators)  # type: ignore[arg-type]
+    blocks = sliced.gram().reshape(_SLICES, width, _SLICES, width)
+    total = Extended.of(np.zeros((width, width)))
+    for i, j in product(range(_SLICES), repeat=2):
+        total += Extended.of(blocks[i, :, j])
+    return total
+
+
+def _slices(values: Floats, bits: int) -> Floats:
+    """Arrays that add up to `values`. In each but the last, a row is `bits`-bit multiples of one power of two."""
+    slices = np.empty((_SLICES, *values.shape))
+    largest = np.abs(values, out=slices[0]).max(axis=-1, keepdims=True, initial=0.0)
+    exponent = np.frexp(largest)[1]
+    rest = values
+    for index in range(_SLICES - 1):
+        rounder = np.ldexp(1.5, exponent + 52 - bits * (index + 1))
+        np.add(rest, rounder, out=slices[index])
+        slices[index] -= rounder
+        rest = np.subtract(rest, slices[index], out=slices[-1])
+    return slices
