@@ -1,0 +1,83 @@
+"""Between Arrow and numpy by way of buffers. Arrow's own conversions import pandas, which takes a quarter second."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from regcli.numeric.arrays import Mask
+
+
+def whole(column: Any) -> Any:
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def _bits(buffer: Any, array: Any) -> Mask:
+    bits = np.unpackbits(np.frombuffer(buffer, np.uint8), count=array.offset + len(array), bitorder="little")
+    return bits[array.offset :].view(np.bool_)
+
+
+def to_numpy(column: Any, dtype: Any, null: Any) -> np.ndarray[Any, Any]:
+    """The values of a column that holds `dtype`, with `null` in place of its nulls."""
+    array = whole(column)
+    if not len(array):
+        return np.empty(0, dtype)
+    validity, data = array.buffers()
+    if dtype is bool:
+        values: np.ndarray[Any, Any] = _bits(data, array)
+    else:
+        values = np.frombuffer(data, dtype, len(array), array.offset * np.dtype(dtype).itemsize)
+    return np.where(_bits(validity, array), values, null) if array.null_count else values
+
+
+def from_numpy(values: np.ndarray[Any, Any], valid: Mask | None = None) -> Any:
+    def packed(mask: Mask) -> Any:
+        return pa.py_buffer(np.packbits(mask, bitorder="little"))
+
+    data = packed(values) if values.dtype == np.bool_ else pa.py_buffer(np.ascontiguousarray(values))
+    validity = None if valid is None or valid.all() else packed(valid)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, data])
+
+
+def from_bytes(data: Any, offsets: Any) -> Any:
+    """Strings that lie end to end in `data`."""
+    bounds = np.asarray(offsets, dtype=np.int32)
+    return pa.Array.from_buffers(pa.string(), len(bounds) - 1, [None, pa.py_buffer(bounds), pa.py_buffer(data)])
+
+
+def from_strings(texts: Sequence[str]) -> Any:
+    encoded = [text.encode(errors="replace") for text in texts]
+    return from_bytes(b"".join(encoded), np.cumsum([0, *map(len, encoded)]))
+
+
+def scalar(text: str) -> Any:
+    return from_strings([text])[0]
+
+
+def joined_bytes(column: Any) -> bytes:
+    """All of a column's strings, end to end."""
+    array = whole(column)
+    if not len(array):
+        return b""
+    _, offsets, data = array.buffers()
+    bounds = np.frombuffer(offsets, np.int32)
+    return data[bounds[array.offset] : bounds[array.offset + len(array)]].to_pybytes()
+
+
+def matches(column: Any, pattern: str) -> Mask:
+    import pyarrow.compute as pc
+
+    return to_numpy(pc.match_substring_regex(column, pattern), bool, False)
+
+
+def as_text(column: Any) -> Any:
+    """Any column as strings, with the empty string for null."""
+    import pyarrow.compute as pc
+
+    array = whole(column)
+    if pa.types.is_nested(array.type):
+        return from_strings(["" if value is None else str(value) for value in array.to_pylist()])
+    return pc.coalesce(array.cast(pa.string()), scalar(""))

@@ -1,0 +1,99 @@
+"""Making factors from other columns, and finding their levels over all chunks."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from regcli import limits
+from regcli.data.chunk import Column, Factor, FactorKind
+from regcli.data.collation import collation_key
+from regcli.data.dates import spell_date
+from regcli.formula.syntax import spell_number
+from regcli.numeric.arrays import Floats, Integers
+
+
+def number_label(value: float) -> str:
+    return str(int(value)) if abs(value) < 1e16 and value == int(value) else spell_number(value)
+
+
+def distinct_values(values: Floats | Integers) -> tuple[list[Any], Integers]:
+    """The sorted distinct values, and each row's place among them."""
+    if len(values) and values.max() - (low := values.min()) < 4 * len(values) and abs(low) < 1e15:
+        offsets = (values - low).astype(np.intp)
+        if low == int(low) and (offsets + low == values).all():
+            is_present = np.bincount(offsets) > 0
+            return (np.flatnonzero(is_present) + low).tolist(), (np.cumsum(is_present, dtype=np.int32) - 1)[offsets]
+    distinct, codes = np.unique(values, return_inverse=True)
+    return distinct.tolist(), codes.astype(np.int32)
+
+
+def _distinct_where(values: Floats | Integers, present: Any) -> tuple[list[Any], Integers]:
+    if present.all():
+        return distinct_values(values)
+    codes = np.full(len(values), -1, np.int32)
+    distinct, codes[present] = distinct_values(values[present])
+    return distinct, codes
+
+
+def as_factor(column: Column, is_date: bool = False) -> Factor:
+    if isinstance(column, Factor):
+        return column
+    distinct, codes = _distinct_where(column, ~np.isnan(column))
+    labels = list(map(spell_date if is_date else number_label, distinct))
+    factor = Factor.merging(codes, labels, "factor")
+    factor.ranks = list(dict(zip(labels, distinct, strict=True)).values())
+    return factor
+
+
+def crossed(factors: Sequence[Factor], separator: str, first_fastest: bool) -> Factor:
+    """A level for each combination that occurs."""
+    result = factors[0]
+    for factor in factors[1:]:
+        size = len(factor.levels)
+        cells = result.codes.astype(np.int64) * size + factor.codes
+        distinct, codes = _distinct_where(cells, (result.codes >= 0) & (factor.codes >= 0))
+        pairs = [divmod(cell, size) for cell in distinct]
+        left, right = result.sort_keys(), factor.sort_keys()
+        labels = [f"{result.levels[a]}{separator}{factor.levels[b]}" for a, b in pairs]
+        ranks = [[right[b], left[a]] if first_fastest else [left[a], right[b]] for a, b in pairs]
+        result = Factor(codes, labels, "factor", ranks)
+    return result
+
+
+@dataclass
+class Levels:
+    """How often each level occurs. Counting stops once there are more levels than `most`."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    ranks: dict[str, Any] = field(default_factory=dict)
+    kind: FactorKind = "text"
+    most: float = limits.LEVELS
+
+    @classmethod
+    def of(cls, factor: Factor, most: float = limits.LEVELS) -> Levels:
+        counts = {level: count for level, count in zip(factor.levels, factor.counts().tolist(), strict=True) if count}
+        ranks = dict(zip(factor.levels, factor.ranks, strict=True)) if factor.ranks else {}
+        return cls(Counter(counts), ranks, factor.kind, most)
+
+    def __add__(self, other: Levels) -> Levels:
+        """In place, since a pass has no further use for its summaries."""
+        if not self.overflows:
+            self.counts.update(other.counts)
+            for level in other.ranks.keys() - self.ranks.keys():
+                self.ranks[level] = other.ranks[level]
+        return self
+
+    @property
+    def overflows(self) -> bool:
+        return len(self.counts) > self.most
+
+    def how_many(self) -> str:
+        return f"more than {self.most:,}" if self.overflows else f"{len(self.counts):,}"
+
+    def ordered(self) -> list[str]:
+        return sorted(self.counts, key=self.ranks.__getitem__ if self.ranks else collation_key)

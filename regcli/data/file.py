@@ -1,0 +1,77 @@
+"""What every kind of input file offers."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from regcli.data.cells import Reading
+from regcli.data.names import Names
+
+
+class Share(NamedTuple):
+    """One of several equal parts of a file."""
+
+    number: int = 0
+    of: int = 1
+
+    def slice(self, count: int) -> range:
+        return range(count * self.number // self.of, count * (self.number + 1) // self.of)
+
+
+@dataclass
+class Batch:
+    """Arrow columns from one piece of a file."""
+
+    columns: dict[int, Any]
+    rows: int
+    was_tidied: bool = False
+    left_out: Counter[str] = field(default_factory=Counter)
+
+
+class Piece(ABC):
+    number: int
+
+    @abstractmethod
+    def read(self, readings: Mapping[int, Reading]) -> Batch:
+        """Some columns, by index, in whatever Arrow type suits their reading."""
+
+    @abstractmethod
+    def cells(self, was_tidied: bool) -> list[Any]:
+        """All columns as text, with the rows that `read` gave."""
+
+    def lines(self, delimiter: str, rows: int) -> Any:
+        """The rows as they stand in the file, each with its line end, if they can be copied out like that."""
+        return None
+
+
+class File(ABC):
+    label: str
+    header: list[str]
+    names: Names
+    delimiter = ","
+    left_out: Sequence[str] = ()
+    shares = 1
+    """Into how many parts it is worth splitting the file across a cluster."""
+
+    @abstractmethod
+    def sample(self, column: int) -> Any:
+        """The column's first cells as a list of text, or its Arrow type where that is not text."""
+
+    @abstractmethod
+    def pieces(self, columns: Sequence[int] | None, share: Share) -> Iterator[Piece]:
+        """In order. `columns` are those that will be asked for, and None is all."""
+
+    @abstractmethod
+    def line(self, piece: int, row: int, rows_before: int) -> int:
+        """The number by which users find a row."""
+
+    def place(self, line: int) -> str:
+        return f"{self.label}, row {line:,}"
+
+    def decimal_mark(self) -> tuple[str, bool]:
+        """The likely mark, and whether it is likely enough to decide a doubtful cell."""
+        return ".", True

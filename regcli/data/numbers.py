@@ -1,0 +1,101 @@
+"""Numbers as people write them: 1,234.5 and 1.234,5, $12, (300), 12%."""
+
+import re
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from regcli.data import arrow
+from regcli.numeric.arrays import Floats
+
+OTHER_MARK = {".": ",", ",": "."}
+CURRENCIES = "$€£¥₹₩₽₺₪"
+_CODES = ("US$", "R$", "CHF", "EUR", "USD", "GBP", "kr", "zł")
+_GAPS = " \xa0\u202f\u2009"
+_MINUSES = "-−–"
+_AROUND = "".join({*"".join(_CODES), *CURRENCIES, *_GAPS, *_MINUSES, *"+()%\t"})
+FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+
+
+@cache
+def pattern(mark: str) -> str:
+    """Matches a number whose decimal mark is `mark`, both in Python and in Arrow."""
+    point, comma = re.escape(mark), re.escape(OTHER_MARK[mark])
+    gap, sign = f"[{_GAPS}]?", f"[{_MINUSES}+]?"
+    currency = f"(?:[{CURRENCIES}]|{'|'.join(map(re.escape, _CODES))})"
+    before, after = f"(?:{currency}[{_GAPS}]*)?", f"(?:{gap}(?:{currency}|%))?"
+    thousands = f"[1-9][0-9]{{0,2}}(?:[{comma}'’{_GAPS}][0-9]{{3}})+"
+    lakhs = f"[1-9][0-9]?(?:{comma}[0-9]{{2}})+{comma}[0-9]{{3}}"
+    body = f"(?:(?:{thousands}|{lakhs}|[0-9]+)(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][-+]?[0-9]+)?"
+    signed, bracketed = f"(?:{sign}{before}|{before}{sign}){body}{after}", rf"{before}\({before}{body}{after}\){after}"
+    return f"^[ \t]*(?:{signed}|{bracketed})[ \t]*$"
+
+
+@cache
+def _plain(mark: str) -> re.Pattern[str]:
+    return re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?".replace(r"\.", re.escape(mark)))
+
+
+def is_plain(cell: str, mark: str) -> bool:
+    """Whether Arrow's CSV reader takes the cell as it is."""
+    return bool(_plain(mark).fullmatch(cell))
+
+
+def is_infinite(cell: str) -> bool:
+    return cell.lower().lstrip("+-−") in ("inf", "infinity", "∞")
+
+
+_DIGIT = re.compile("[0-9]")
+_LETTERS = re.compile(f"[^\\W0-9eE{''.join(_CODES)}]")
+
+
+def marks_for(cell: str) -> str:
+    """The decimal marks under which the cell is a number: '', '.', ',' or '.,'."""
+    if cell.isascii() and cell.isdigit():
+        return ".,"
+    if _LETTERS.search(cell) or not _DIGIT.search(cell):
+        return ".," if is_infinite(cell) else ""
+    for mark in ".,":
+        # Only a number with three digits after its one mark can be read in two ways.
+        if is_plain(cell, mark) and (cell[-4:-3] != mark or cell.lstrip("+-")[0] in f"0{mark}"):
+            return mark if mark in cell else ".,"
+    marks = "".join(mark for mark in ".," if re.match(pattern(mark), cell))
+    return "." if marks == ".," and re.match(r"\W*[$£].*[.,]", cell) else marks
+
+
+def read_plain(cells: Any, mark: str) -> Floats | None:
+    """The values if every cell is null or a plain number, else None."""
+    import pyarrow.compute as pc
+
+    if mark == ",":
+        if b"." in arrow.joined_bytes(cells):
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
+    try:
+        return arrow.to_numpy(cells.cast(pa.float64()), np.float64, np.nan)
+    except pa.ArrowInvalid:
+        return None
+
+
+def read_formatted(cells: Any, mark: str) -> Floats:
+    """The values, with NaN for cells that are not numbers under `mark`."""
+    import pyarrow.compute as pc
+
+    fits = arrow.matches(cells, pattern(mark))
+    cells = cells if fits.all() else cells.filter(arrow.from_numpy(fits))
+    text = arrow.joined_bytes(cells)
+    digits = pc.utf8_trim(cells, _AROUND)
+    for separator in f"{OTHER_MARK[mark]}'’{_GAPS}":
+        if separator.encode() in text:
+            digits = pc.replace_substring(digits, separator, "")
+    numbers = read_plain(digits, mark)
+    assert numbers is not None
+    if any(sign.encode() in text for sign in f"{_MINUSES}("):
+        numbers = np.where(arrow.matches(cells, f"^[^0-9]*[{_MINUSES}(]"), -numbers, numbers)
+    if b"%" in text:
+        numbers = np.where(arrow.matches(cells, "%"), numbers / 100, numbers)
+    values = np.full(len(fits), np.nan)
+    values[fits] = numbers
+    return values

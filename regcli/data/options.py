@@ -1,0 +1,20 @@
+"""What the user said about how to read the input."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class InputOptions:
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    skip: int | None = None
+    no_header: bool = False
+    sheet: str | None = None
+    date_format: str | None = None
+    na: tuple[str, ...] = ()
+    is_bare: bool = False
+    """Whether the table is known to have no title, units or totals row."""
+    piece_bytes: int = 4 << 20
+    piece_rows: int = 1 << 16
+    """A piece of input is cut to about the smaller of these two sizes."""

@@ -1,0 +1,161 @@
+"""Where the records of delimited text begin and end, when quoted cells may hold line breaks."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from regcli import limits
+from regcli.data.arrow import from_bytes, matches
+from regcli.data.content import Content
+from regcli.errors import DataError
+from regcli.numeric.arrays import Integers
+
+SPACES = " "
+"""The delimiter of columns that are aligned with any number of spaces."""
+LINE_END = re.compile(rb"\r\n|\n|\r")
+_QUOTE, _NEWLINE, _RETURN = b'"\n\r'
+
+csv.field_size_limit(1 << 30)
+
+
+class Record(NamedTuple):
+    cells: list[str]
+    line: int
+    """Lines before it, in the text that was split."""
+    text: str
+
+
+class Malformed(Exception):
+    """A fault in the text, at a line counted from the start of what was split."""
+
+    def __init__(self, line: int, message: str, hint: str) -> None:
+        super().__init__(line, message, hint)
+        self.line, self.message, self.hint = line, message, hint
+
+
+def split(text: str, delimiter: str, strict: bool = True) -> Iterator[Record]:
+    """Every record, slowly and with its line. `strict` refuses a quote that swallows the lines after it."""
+    lines = list(io.StringIO(text, newline=""))
+    fed = [line.strip(" \r\n") + "\n" for line in lines] if delimiter == SPACES else lines
+    reader = csv.reader([*fed, ""], delimiter=delimiter, skipinitialspace=True)
+    start = 0
+    for cells in reader:
+        stop = reader.line_num
+        if start < len(lines):
+            record = Record(cells, start, "".join(lines[start:stop]))
+            if strict and stop - start > 1:
+                _check_quotes(record, delimiter)
+            yield record
+        start = stop
+
+
+def _check_quotes(record: Record, delimiter: str) -> None:
+    try:
+        list(csv.reader(io.StringIO(record.text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        hint = 'Close it or remove it. A quote inside a quoted cell is written twice: "".'
+        raise Malformed(record.line, "a quote opens here and is not closed", hint) from None
+
+
+def is_blank(cells: list[str]) -> bool:
+    return not "".join(cells).strip(" \t\xa0\x1a\0")
+
+
+def count_lines(data: bytes) -> int:
+    """The number of line ends."""
+    array = np.frombuffer(data, np.uint8)
+    count = np.count_nonzero(array == _NEWLINE)
+    if b"\r" in data:
+        count += np.count_nonzero((array[:-1] == _RETURN) & (array[1:] != _NEWLINE)) + data.endswith(b"\r")
+    return int(count)
+
+
+def line_starts(data: bytes) -> Integers:
+    """Where each line begins, and last the length of the data, which must end with a line end."""
+    array = np.frombuffer(data, np.uint8)
+    ends = array == _NEWLINE
+    if b"\r" in data:
+        ends |= (array == _RETURN) & ~np.append(ends[1:], False)
+    return np.append(0, np.flatnonzero(ends) + 1)
+
+
+def has_blank_row(data: bytes, delimiter: str) -> bool:
+    """Whether a line holds separators, spaces or empty quotes and nothing else."""
+    array = np.frombuffer(data, np.uint8)
+    is_filler = np.zeros(256, bool)
+    is_filler[list(f'{delimiter} \t"\x1a\0'.encode())] = True
+    cursors = line_starts(data)[:-1]
+    while len(cursors := cursors[is_filler[array[cursors]]] + 1):
+        if np.isin(array[cursors], (_NEWLINE, _RETURN)).any():
+            return True
+    return False
+
+
+def ends_in_quotes(data: bytes, delimiter: str, stop: int, start: int = 0, opened: bool = False) -> bool:
+    """Whether `stop` is inside a quoted cell, given whether `start` is.
+
+    An odd run of quotes at the start of a cell opens or closes one. Anywhere else it closes
+    one or is an inch mark, and either way we are outside after it: so we can work backwards.
+    """
+    boundaries = f"{delimiter}\r\n".encode()
+    toggled = False
+    while (last := data.rfind(b'"', start, stop)) >= 0:
+        stop = last
+        while stop > start and data[stop - 1] == _QUOTE:
+            stop -= 1
+        if (last - stop) % 2 == 0:
+            before = stop
+            while before and data[before - 1] == ord(" ") and delimiter != SPACES:
+                before -= 1
+            if before and data[before - 1] not in boundaries:
+                return toggled
+            toggled = not toggled
+    return toggled != opened
+
+
+def is_well_quoted(data: bytes, delimiter: str) -> bool:
+    """Whether every quoted cell is closed just before a separator or line end."""
+    ends = rf"\x{ord(delimiter):02x}\r\n"
+    return bool(
+        matches(from_bytes(data, [0, len(data)]), rf'^(?:(?:"(?:[^"]|"")*"|[^"{ends}][^{ends}]*)?[{ends}])*$')[0]
+    )
+
+
+def next_record(content: Content, offset: int, floor: int, delimiter: str | None) -> int:
+    """Where the first record after `offset` begins. One begins at `floor`. With no delimiter, records are lines."""
+    start = max(floor, offset - limits.RECORD_BYTES) if delimiter else offset
+    for reach in (1 << 14, limits.RECORD_BYTES):
+        data = content.read(start, offset - start + reach)
+        checked, opened = 0, False
+        for line_end in LINE_END.finditer(data, offset - start, len(data)):
+            opened = bool(delimiter) and ends_in_quotes(data, delimiter or "", line_end.start(), checked, opened)
+            checked = line_end.end()
+            if not opened and checked < len(data):
+                return start + checked
+        if start + len(data) >= content.size:
+            return content.size
+    if checked:
+        # The quote is never closed, which the piece that holds it will report.
+        return start + checked
+    raise too_long(content, offset)
+
+
+def lines_before(content: Content, start: int, stop: int) -> int:
+    count, previous = 0, b""
+    for offset in range(start, stop, 1 << 20):
+        block = content.read(offset, min(1 << 20, stop - offset))
+        count += count_lines(block) - (previous == b"\r" and block[:1] == b"\n")
+        previous = block[-1:]
+    return count
+
+
+def too_long(content: Content, offset: int) -> DataError:
+    return DataError(
+        f"{content.label}, line {lines_before(content, 0, offset) + 1:,}: "
+        f"the line is longer than {limits.RECORD_BYTES >> 20} MB, which is the limit",
+        "Check that the file is a table with one row to a line.",
+    )

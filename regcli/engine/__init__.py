@@ -1,0 +1,1 @@
+"""Runs passes over chunks: on threads, by group or on a cluster."""

@@ -1,0 +1,163 @@
+"""The same passes on a Dask cluster. Workers read the files and keep the chunks; summaries come back."""
+
+from __future__ import annotations
+
+import logging
+import os
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from operator import getitem
+from typing import Any, TypeVar
+
+import numpy as np
+
+import regcli
+from regcli.data.chunk import Chunk, Factor
+from regcli.data.content import STANDARD_INPUT, open_content
+from regcli.data.file import Share
+from regcli.data.scratch import Scratch
+from regcli.data.source import Source, open_file
+from regcli.engine.dataset import Executor, Part
+from regcli.engine.load import PieceReport, Plan
+from regcli.engine.workers import Workers
+from regcli.errors import MachineError, UsageError
+from regcli.notes import Notes
+
+try:
+    import distributed
+    from dask.sizeof import sizeof
+except ImportError:
+    hint = "Install regcli with its dask extra, here and on the workers: pip install '.[dask]' in its folder."
+    raise UsageError("--scheduler needs Dask, which is not installed", hint) from None
+
+T = TypeVar("T")
+_CONNECT_SECONDS, _WORKERLESS_SECONDS = 5, 30
+_SUMMARIES_AT_ONCE = 64
+
+
+def _chunk_bytes(chunk: Chunk) -> int:
+    """Lets a worker know when to spill to its disk."""
+    return sum((c.codes if isinstance(c, Factor) else c).nbytes for c in chunk.columns.values())
+
+
+sizeof.register(Chunk, _chunk_bytes)
+
+
+def _read_share(
+    path: str, size: int, wanted: Sequence[str], plan: Plan, number: int, share: Share
+) -> tuple[list[Chunk], list[PieceReport]]:
+    scratch = Scratch()
+    if not os.path.isfile(path) or os.path.getsize(path) != size:
+        raise MachineError(f"a worker does not see the same {path}", "Workers must reach the data under the same path.")
+    file = open_file(open_content(path, scratch), plan.options, wanted, Notes(), scratch)
+    with np.errstate(all="ignore"):
+        answers = [plan.read(number, piece) for piece in file.pieces(plan.columns(number), share)]
+    return [chunk for chunk, _ in answers], [report for _, report in answers]
+
+
+def _chunk_of(answer: tuple[list[Chunk], Any], index: int) -> Chunk:
+    return answer[0][index]
+
+
+def _size_and_summary(answer: tuple[Chunk, T]) -> tuple[int, T]:
+    return len(answer[0]), answer[1]
+
+
+class Cluster:
+    def __init__(self, address: str, workers: Workers) -> None:
+        self._address, self._workers = address, workers
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                self._client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError):
+            message = f"no Dask scheduler answers at {address}"
+            raise MachineError(message, "Give the address that `dask scheduler` printed, as tcp://HOST:8786.") from None
+        try:
+            self._check_versions()
+        except MachineError:
+            self.close()
+            raise
+
+    def _check_versions(self) -> None:
+        # A nested function travels whole, so a worker can answer without regcli.
+        def version() -> str:
+            try:
+                return f"regcli {__import__('regcli').__version__}"
+            except ImportError:
+                return "no regcli"
+
+        self._wait_for_a_worker()
+        for worker, found in self._client.run(version, on_error="ignore").items():
+            if found != f"regcli {regcli.__version__}":
+                message = f"the worker at {worker} has {found}, and this is regcli {regcli.__version__}"
+                raise MachineError(message, "Install the same version on every worker.")
+
+    def _wait_for_a_worker(self) -> None:
+        try:
+            self._client.wait_for_workers(1, timeout=_WORKERLESS_SECONDS)
+        except TimeoutError:
+            raise MachineError(
+                f"the scheduler at {self._address} has no workers", "Start one with `dask worker`."
+            ) from None
+
+    def _result(self, future: Any) -> Any:
+        while True:
+            try:
+                return future.result(timeout=_CONNECT_SECONDS)
+            except TimeoutError:
+                self._wait_for_a_worker()
+            except (distributed.KilledWorker, distributed.CancelledError, OSError) as error:
+                message = f"the cluster at {self._address} could not finish the work ({type(error).__name__})"
+                raise MachineError(message, "The logs of the scheduler and the workers will say why.") from None
+
+    def _apply(self, work: Callable[[Chunk], Any], parts: Sequence[Part]) -> list[Any]:
+        def task(chunk: Chunk, part: Part) -> Any:
+            with np.errstate(all="ignore"):
+                return work(part.cut(chunk))
+
+        bare = [part._replace(handle=None) for part in parts]
+        return self._client.map(task, [part.handle for part in parts], bare, pure=False)
+
+    def run(self, summarise: Callable[[Chunk], T], parts: Sequence[Part]) -> Iterator[T]:
+        def answers() -> Iterator[T]:
+            remaining = iter(parts)
+            while batch := list(islice(remaining, _SUMMARIES_AT_ONCE)):
+                yield from map(self._result, self._apply(summarise, batch))
+
+        return self._workers.tracked(answers(), "Computing", len(parts))
+
+    def derive(self, work: Callable[[Chunk], tuple[Chunk, T]], parts: Sequence[Part]) -> Iterator[tuple[Part, T]]:
+        answers = self._apply(work, parts)
+        chunks = self._client.map(getitem, answers, [0] * len(parts), pure=False)
+        summaries = map(self._result, self._client.map(_size_and_summary, answers, pure=False))
+        for chunk, (rows, summary) in zip(chunks, summaries, strict=True):
+            yield Part(chunk, rows), summary
+
+    def read(self, source: Source, plan: Plan) -> tuple[Executor, Iterator[tuple[Part, PieceReport]]]:
+        if source.path == STANDARD_INPUT:
+            raise UsageError("workers cannot read standard input", "Give a file, folder or glob that they can reach.")
+        submit, shares = self._client.submit, []
+        for number, (path, content, file) in enumerate(zip(source.paths, source.contents, source.files, strict=True)):
+            for index in range(file.shares):
+                arguments = (
+                    os.path.abspath(path),
+                    content.size,
+                    source.wanted,
+                    plan,
+                    number,
+                    Share(index, file.shares),
+                )
+                answer = submit(lambda arguments=arguments: _read_share(*arguments), pure=False)
+                shares.append((answer, submit(getitem, answer, 1, pure=False)))
+
+        def answers() -> Iterator[tuple[Part, PieceReport]]:
+            for answer, reports in self._workers.tracked(shares, "Reading", len(shares)):
+                for index, report in enumerate(self._result(reports)):
+                    yield Part(submit(_chunk_of, answer, index, pure=False), report.rows), report
+
+        return self, answers()
+
+    def close(self) -> None:
+        self._client.close()

@@ -1,0 +1,138 @@
+"""Rows that can be gone over again and again. Every computation is a pass: summarise each chunk, then merge."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from regcli.data.chunk import Chunk, concatenate
+from regcli.engine.store import Store
+from regcli.engine.workers import Workers
+from regcli.errors import DataError, RowError
+from regcli.numeric.arrays import Floats
+
+if TYPE_CHECKING:
+    from regcli.engine.origin import Origin
+
+T = TypeVar("T")
+
+
+class Part(NamedTuple):
+    """A chunk that an executor holds, or the rows `within` it."""
+
+    handle: Any
+    rows: int
+    within: slice | None = None
+
+    def cut(self, chunk: Chunk) -> Chunk:
+        return chunk if self.within is None else chunk.take(self.within)
+
+
+class Executor(Protocol):
+    def run(self, summarise: Callable[[Chunk], T], parts: Sequence[Part]) -> Iterator[T]: ...
+
+    def derive(self, work: Callable[[Chunk], tuple[Chunk, T]], parts: Sequence[Part]) -> Iterator[tuple[Part, T]]:
+        """Keep the chunks that `work` makes, and give back only their summaries."""
+        ...
+
+
+@dataclass
+class Threads:
+    """Runs passes on this machine."""
+
+    workers: Workers
+    store: Store
+
+    def get(self, part: Part) -> Chunk:
+        return part.cut(self.store.get(part.handle))
+
+    def put(self, chunk: Chunk) -> Part:
+        return Part(self.store.put(chunk), len(chunk))
+
+    def _each(self, work: Callable[[Part], T], parts: Sequence[Part]) -> Iterator[T]:
+        return map(work, parts) if len(parts) == 1 else self.workers.map(work, parts, "Computing", len(parts))
+
+    def run(self, summarise: Callable[[Chunk], T], parts: Sequence[Part]) -> Iterator[T]:
+        return self._each(lambda part: summarise(self.get(part)), parts)
+
+    def derive(self, work: Callable[[Chunk], tuple[Chunk, T]], parts: Sequence[Part]) -> Iterator[tuple[Part, T]]:
+        def keep(part: Part) -> tuple[Part, T]:
+            loaded = self.store.get(part.handle)
+            chunk, summary = work(part.cut(loaded))
+            return Part(self.store.put(chunk, (part.handle, loaded)), len(chunk)), summary
+
+        return self._each(keep, parts)
+
+
+def largest(first: Floats, second: Floats) -> Floats:
+    """Merges arrays of maxima."""
+    return np.maximum(first, second)
+
+
+def add_each(first: Iterable[Any], second: Iterable[Any]) -> Any:
+    """Merges summaries that are tuples or lists of summaries."""
+    return [a + b for a, b in zip(first, second, strict=True)]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Summaries are merged in the order of the chunks, so results do not depend on who worked them out."""
+
+    executor: Executor
+    parts: Sequence[Part]
+    """At least one, though it may have no rows."""
+    origin: Origin
+
+    @property
+    def rows(self) -> int:
+        return sum(part.rows for part in self.parts)
+
+    def map(self, summarise: Callable[[Chunk], T]) -> Iterator[T]:
+        return self.located(self.executor.run(summarise, self.parts))
+
+    def fold(self, summarise: Callable[[Chunk], T], merge: Callable[[T, T], T] = operator.add) -> T:
+        return reduce(merge, self.map(summarise))
+
+    def transform(
+        self, work: Callable[[Chunk], tuple[Chunk, T]], merge: Callable[[T, T], T] = operator.add
+    ) -> tuple[Dataset, T]:
+        """The chunks that `work` makes, and their merged summary."""
+        parts = []
+
+        def summaries() -> Iterator[T]:
+            for part, summary in self.located(self.executor.derive(work, self.parts)):
+                parts.append(part)
+                yield summary
+
+        merged = reduce(merge, summaries())
+        return Dataset(self.executor, [part for part in parts if part.rows] or parts[:1], self.origin), merged
+
+    def derive(self, work: Callable[[Chunk], Chunk]) -> Dataset:
+        return self.transform(lambda chunk: (work(chunk), 0))[0]
+
+    def collect(self, choose: Callable[[Chunk], Chunk] = lambda chunk: chunk) -> Chunk:
+        """The rows that `choose` gives, all in memory."""
+        return concatenate(list(self.map(choose)))
+
+    def template(self) -> Chunk:
+        """The columns with no rows."""
+        return replace(self, parts=self.parts[:1]).collect(lambda chunk: chunk.take(slice(0)))
+
+    def in_parts_of(self, most: int) -> Dataset:
+        if all(part.rows <= most for part in self.parts):
+            return self
+        spans = (
+            (part, start, min(start + most, part.rows)) for part in self.parts for start in range(0, part.rows, most)
+        )
+        return replace(self, parts=[Part(part.handle, stop - start, slice(start, stop)) for part, start, stop in spans])
+
+    def located(self, answers: Iterator[T]) -> Iterator[T]:
+        try:
+            yield from answers
+        except RowError as error:
+            raise DataError(f"{self.origin.locate(error.position)}: {error.message}", error.hint) from None

@@ -1,0 +1,68 @@
+"""--by: a table for each group, so that a group's result is that of its rows alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regcli.data.chunk import Chunk
+from regcli.data.factors import Levels, as_factor, crossed
+from regcli.engine.dataset import Dataset
+from regcli.engine.load import Table
+from regcli.engine.partition import partition
+from regcli.errors import DataError
+from regcli.notes import listed
+
+Key = tuple[str, ...]
+_GROUP = "(group)"
+_SEPARATOR = "\0"
+
+
+def group_name(by: Sequence[str], key: Key) -> str:
+    return ", ".join(f"{column} = {level}" for column, level in zip(by, key, strict=True))
+
+
+@dataclass
+class Groups:
+    keys: list[Key]
+    """In the order of their levels."""
+    sizes: list[int]
+    rows_without_group: int
+    table: Table
+
+    def __iter__(self) -> Iterator[tuple[Key | None, Table]]:
+        """Rows with no group come last, under the key None."""
+        index = {_SEPARATOR.join(key): number for number, key in enumerate(self.keys)}
+        count = len(index)
+
+        def numbers(chunk: Chunk) -> np.ndarray[tuple[int], np.dtype[np.int32]]:
+            groups = chunk.factor(_GROUP)
+            return groups.lookup([index.get(level, count) for level in groups.levels], count).astype(np.int32)
+
+        keys: list[Key | None] = [*self.keys, None]
+        for key, data in zip(
+            keys, partition(self.table.data, numbers, [*self.sizes, self.rows_without_group]), strict=True
+        ):
+            if key is not None or self.rows_without_group:
+                yield key, Table(data, self.table.readings)
+
+
+def find_groups(table: Table, by: Sequence[str]) -> Groups:
+    dates = table.dates
+
+    def label(chunk: Chunk) -> tuple[Chunk, Levels]:
+        groups = crossed([as_factor(chunk.columns[name], name in dates) for name in by], _SEPARATOR, False)
+        return Chunk({**chunk.columns, _GROUP: groups}, chunk.rows), Levels.of(groups)
+
+    data: Dataset
+    data, levels = table.data.transform(label)
+    if levels.overflows:
+        raise DataError(
+            f"{listed(by)} makes {levels.how_many()} groups, which is the limit", "Group by a coarser column."
+        )
+    labels = levels.ordered()
+    sizes = [levels.counts[label] for label in labels]
+    keys = [tuple(label.split(_SEPARATOR, len(by) - 1)) for label in labels]
+    return Groups(keys, sizes, data.rows - sum(sizes), replace(table, data=data))

@@ -1,0 +1,43 @@
+"""From a row's position back to its place in the user's files."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from regcli.data.chunk import first_position, unpack_position
+from regcli.data.source import Source
+
+
+class PieceRecord(NamedTuple):
+    number: int
+    """Among all pieces of all files."""
+    rows: int
+    rows_before: int
+    was_tidied: bool
+
+
+@dataclass
+class Origin:
+    source: Source
+    pieces: dict[int, PieceRecord] = field(default_factory=dict)
+    """By the position of their first row."""
+    rows: int = 0
+
+    def add(self, position: int, rows: int, was_tidied: bool) -> None:
+        self.pieces[position] = PieceRecord(len(self.pieces), rows, self.rows, was_tidied)
+        self.rows += rows
+
+    def row_number(self, position: int) -> int:
+        """As R names rows: the first row of data is 1."""
+        file, piece, row = unpack_position(position)
+        return self.pieces[first_position(file, piece)].rows_before + row + 1
+
+    def file_and_line(self, position: int) -> tuple[str, int]:
+        number, piece, row = unpack_position(position)
+        before = (
+            self.pieces[first_position(number, piece)].rows_before - self.pieces[first_position(number, 0)].rows_before
+        )
+        file = self.source.files[number]
+        return file.label, file.line(piece, row, before)
+
+    def locate(self, position: int) -> str:
+        return self.source.files[unpack_position(position)[0]].place(self.file_and_line(position)[1])

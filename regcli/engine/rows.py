@@ -1,0 +1,150 @@
+"""Output with a row for each row of input: the input's own cells beside columns that were worked out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+
+from regcli.data import arrow
+from regcli.data.chunk import Chunk, Column, first_position
+from regcli.data.file import Piece, Share
+from regcli.data.source import Source
+from regcli.engine.dataset import Dataset, Part, Threads
+from regcli.engine.groups import Groups, Key
+from regcli.engine.load import Table
+from regcli.engine.origin import PieceRecord
+from regcli.engine.partition import partition
+from regcli.engine.store import Store
+from regcli.engine.workers import Workers
+
+T = TypeVar("T")
+Annotate = Callable[[Chunk], dict[str, Column]]
+"""The new columns for some rows."""
+
+
+@dataclass
+class Block:
+    """The rows of one piece of input."""
+
+    rows: int
+    new: Mapping[str, Column]
+    _piece: Piece
+    _record: PieceRecord
+    _order: Sequence[int | None] | None
+    """Where this file has the output's columns, if not in their order."""
+
+    def cells(self) -> list[Any]:
+        cells = self._piece.cells(self._record.was_tidied)
+        if self._order is None:
+            return cells
+        blank = arrow.from_bytes(b"", np.zeros(self.rows + 1))
+        return [blank if index is None else cells[index] for index in self._order]
+
+    def lines(self, delimiter: str) -> Any:
+        """The input's lines, if they will serve as they are."""
+        return None if self._order or self._record.was_tidied else self._piece.lines(delimiter, self.rows)
+
+
+@dataclass
+class Rows:
+    """A table too long to hold, which is made a block at a time as it is written."""
+
+    table: Table
+    workers: Workers
+    annotated: Callable[[], Iterator[Callable[[], Mapping[str, Column]]]]
+    """For each piece of input in turn, a way to get its new columns."""
+    added: dict[str, str] = field(default_factory=dict)
+    """The heading of each new column that goes on the right."""
+    replaced: dict[str, int] = field(default_factory=dict)
+    """The input column whose place each other new column takes."""
+    delimiter: str = ","
+    decimal: str = "."
+
+    @property
+    def input_header(self) -> list[str]:
+        return _combined_header(self.table.source)[0]
+
+    @property
+    def header(self) -> list[str]:
+        return [*self.input_header, *self.added.values()]
+
+    def map(self, write: Callable[[Block], T]) -> Iterator[T]:
+        origin, source = self.table.data.origin, self.table.source
+        orders = _combined_header(source)[1]
+        pieces = ((n, piece) for n, file in enumerate(source.files) for piece in file.pieces(None, Share()))
+
+        def work(item: tuple[tuple[int, Piece], Callable[[], Mapping[str, Column]]]) -> list[T]:
+            (file, piece), new = item
+            record = origin.pieces[first_position(file, piece.number)]
+            return [write(Block(record.rows, new(), piece, record, orders[file]))] if record.rows else []
+
+        blocks = self.workers.map(work, zip(pieces, self.annotated(), strict=True), "Writing", len(origin.pieces))
+        return (written for block in self.table.data.located(blocks) for written in block)
+
+
+def _combined_header(source: Source) -> tuple[list[str], list[Sequence[int | None] | None]]:
+    """The columns of all files, matched by name, and where each file has them."""
+    header, names = list(source.first.header), list(source.first.names.names)
+    places: list[dict[int, int] | None] = []
+    for file in source.files:
+        if file.names.names == names[: len(file.header)] and len(file.header) == len(source.first.header):
+            places.append(None)
+            continue
+        found = {column: match[0] for column, name in enumerate(names) if (match := file.names.candidates(name))}
+        for index in sorted(set(range(len(file.header))) - set(found.values())):
+            found[len(names)] = index
+            names.append(file.names.names[index])
+            header.append(file.header[index])
+        places.append(found)
+    same = dict(enumerate(range(len(source.first.header))))
+    is_alike = len(header) == len(same)
+    return header, [
+        None if p is None and is_alike else [(p or same).get(c) for c in range(len(header))] for p in places
+    ]
+
+
+def on_this_machine(table: Table, workers: Workers) -> Table:
+    data = table.data
+    if isinstance(data.executor, Threads):
+        return table
+    local = Threads(workers, Store())
+    return Table(
+        Dataset(local, [local.put(chunk) for chunk in data.map(lambda chunk: chunk)], data.origin), table.readings
+    )
+
+
+def annotate(table: Table, workers: Workers, new_columns: Annotate) -> Rows:
+    """The table must be on this machine, and as it was loaded."""
+    executor = table.data.executor
+    assert isinstance(executor, Threads)
+
+    def annotated() -> Iterator[Callable[[], Mapping[str, Column]]]:
+        return (lambda part=part: new_columns(executor.get(part)) for part in table.data.parts)
+
+    return Rows(table, workers, annotated)
+
+
+def annotate_groups(groups: Groups, workers: Workers, for_group: Callable[[Key | None, Table], Annotate]) -> Rows:
+    """Work group by group, then put the rows back in the input's order."""
+    origin = groups.table.data.origin
+    results, parts = Threads(workers, Store()), list[Part]()
+    for key, table in workers.tracked(groups, "Groups", len(groups.keys)):
+        new_columns = for_group(key, table)
+        parts += table.data.map(lambda chunk, new=new_columns: results.put(Chunk(new(chunk), chunk.rows)))  # type: ignore[misc]
+    starts = np.array(list(origin.pieces))
+
+    def in_order(piece: Dataset) -> Callable[[], Mapping[str, Column]]:
+        chunk = piece.collect()
+        return lambda: chunk.take(np.argsort(chunk.positions(), kind="stable")).columns
+
+    def annotated() -> Iterator[Callable[[], Mapping[str, Column]]]:
+        sizes = [piece.rows for piece in origin.pieces.values()]
+        if not parts:
+            return iter([dict] * len(sizes))
+        data = Dataset(results, parts, origin)
+        return map(in_order, partition(data, lambda chunk: starts.searchsorted(chunk.positions(), "right") - 1, sizes))
+
+    return Rows(groups.table, workers, annotated)
