@@ -1,0 +1,195 @@
+"""A formula plus all that was learnt from the data. Encoding a chunk is pure, so fitting and predicting share it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from regcli.data.chunk import Chunk, Column
+from regcli.design.scope import Scope
+from regcli.design.values import Basis, Misuse, numeric
+from regcli.formula.parser import fail
+from regcli.formula.syntax import Node
+from regcli.formula.terms import Formula, Term
+from regcli.numeric.arrays import Floats, Integers
+from regcli.numeric.bases import polynomial_contrasts
+from regcli.numeric.matrix import Indicators, Matrix
+
+INTERCEPT = "(Intercept)"
+OFFSET = "(offset)"
+# Below either size, a block of dummies costs less than working from the codes.
+_FEW_DUMMIES, _FEW_DUMMY_CELLS = 3, 20_000
+
+
+@dataclass(frozen=True)
+class Coding:
+    """What one variable turned out to be."""
+
+    labels: tuple[str, ...] = ("",)
+    """A factor's levels, or what each numeric column adds to its coefficient's name."""
+    is_factor: bool = False
+    is_ordered: bool = False
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return {level: code for code, level in enumerate(self.labels)}
+
+    @cached_property
+    def polynomials(self) -> Floats:
+        return polynomial_contrasts(len(self.labels))
+
+
+NUMERIC = Coding()
+
+
+class _Part(NamedTuple):
+    """A variable within one term."""
+
+    label: str
+    coding: Coding
+    contrasted: bool
+    """Whether a factor gives up one column, because the model already holds the term without it."""
+
+    @property
+    def is_indicator(self) -> bool:
+        return self.coding.is_factor and not (self.coding.is_ordered and self.contrasted)
+
+    @property
+    def width(self) -> int:
+        return len(self.coding.labels) - self.contrasted
+
+    def names(self) -> list[str]:
+        if self.coding.is_ordered and self.contrasted:
+            return [self.label + (f".{'LQC'[n]}" if n < 3 else f"^{n + 1}") for n in range(self.width)]
+        return [self.label + suffix for suffix in self.coding.labels[self.contrasted :]]
+
+
+@dataclass(frozen=True)
+class Design:
+    formula: Formula
+    scope: Scope
+    codings: Mapping[str, Coding]
+    outcomes: tuple[str, ...] = ()
+    """The two levels of a text response: failure, then success."""
+
+    @cached_property
+    def _terms(self) -> list[list[_Part]]:
+        terms, needs_constant = [], not self.formula.intercept
+        for index, term in enumerate(self.formula.terms):
+            parts = []
+            for label in term:
+                coding = self.codings[label]
+                contrasted = coding.is_factor and self._has_margin(index, term, label)
+                # Without an intercept, the first factor of all takes its place.
+                if coding.is_factor and needs_constant:
+                    contrasted = needs_constant = False
+                parts.append(_Part(label, coding, contrasted))
+            terms.append(parts)
+        return terms
+
+    def _has_margin(self, index: int, term: Term, label: str) -> bool:
+        rest = set(term) - {label}
+        return not rest or any(rest.issubset(earlier) for earlier in self.formula.terms[:index])
+
+    @cached_property
+    def term_columns(self) -> list[range]:
+        columns, start = [], int(self.formula.intercept)
+        for parts in self._terms:
+            stop = start + math.prod([part.width for part in parts])
+            columns.append(range(start, stop))
+            start = stop
+        return columns
+
+    @cached_property
+    def width(self) -> int:
+        return self.term_columns[-1].stop if self.term_columns else int(self.formula.intercept)
+
+    @cached_property
+    def dense_width(self) -> int:
+        """About how many numbers a row takes when encoded."""
+        return 1 + sum(math.prod([part.width for part in parts if not part.is_indicator]) for parts in self._terms)
+
+    @cached_property
+    def names(self) -> list[str]:
+        names = [INTERCEPT] * self.formula.intercept
+        for parts in self._terms:
+            names += [":".join(combination[::-1]) for combination in product(*[part.names() for part in parts[::-1]])]
+        return names
+
+    def matrix(self, variables: Chunk) -> Matrix:
+        """From evaluated variables, which have no missing value and no unknown level."""
+        rows = len(variables)
+        dense, dense_at, indicators = ([np.ones(rows)], [0], []) if self.formula.intercept else ([], [], [])
+        for parts, columns in zip(self._terms, self.term_columns, strict=True):
+            if len(parts) == 1 and parts[0].coding == NUMERIC:
+                dense.append(variables.numbers(parts[0].label))
+                dense_at.append(columns.start)
+                continue
+            products, offsets, codes = _encode(parts, variables)
+            for offset, values in products:
+                at = offsets + (columns.start + offset)
+                if codes is not None and len(at) > _FEW_DUMMIES and len(at) * rows > _FEW_DUMMY_CELLS:
+                    indicators.append(Indicators(at, codes, values))
+                    continue
+                dummies = np.ones((1, 1)) if codes is None else codes == np.arange(len(at))[:, None]
+                dense.extend(dummies.astype(np.float64) if values is None else dummies * values)
+                dense_at.extend(at.tolist())
+        order = np.argsort(dense_at)
+        return Matrix(
+            rows, self.width, [dense[i] for i in order.tolist()], np.array(dense_at, np.intp)[order], indicators
+        )
+
+
+def _encode(parts: list[_Part], variables: Chunk) -> tuple[list[tuple[int, Floats | None]], Integers, Integers | None]:
+    """A term as products of its numeric columns, times a choice of one cell among its factors.
+
+    Products and cells come with their offsets among the term's columns, where the first variable varies fastest.
+    """
+    products: list[tuple[int, Floats | None]] = [(0, None)]
+    offsets: Integers = np.zeros(1, np.intp)
+    cells: Integers | None = None
+    stride = 1
+    for part in parts:
+        if part.is_indicator:
+            codes = variables.factor(part.label).recode(part.coding.index) - part.contrasted
+            cells = codes if cells is None else np.where((cells < 0) | (codes < 0), -1, cells + codes * len(offsets))
+            offsets = (offsets + stride * np.arange(part.width)[:, None]).ravel()
+        else:
+            if part.coding.is_factor:
+                columns = part.coding.polynomials[:, variables.factor(part.label).recode(part.coding.index)]
+            else:
+                columns = np.atleast_2d(variables.numbers(part.label))
+            products = [
+                (offset + stride * index, column if values is None else values * column)
+                for index, column in enumerate(columns)
+                for offset, values in products
+            ]
+        stride *= part.width
+    return products, offsets, None if cells is None else np.where(cells < 0, len(offsets), cells)
+
+
+def evaluate_variables(formula: Formula, scope: Scope, chunk: Chunk) -> tuple[dict[str, Column], dict[str, Coding]]:
+    """The predictors and the offset, and the codings of those that are bases."""
+    columns: dict[str, Column] = {}
+    bases = {}
+    for label, node in formula.variables.items():
+        value = scope.per_row(node, chunk)
+        if isinstance(value, Basis):
+            bases[label] = Coding(tuple(value.suffixes))
+        columns[label] = value.columns if isinstance(value, Basis) else value
+    if formula.offsets:
+        columns[OFFSET] = np.sum([numbers_per_row(scope, node, chunk) for node in formula.offsets], axis=0)
+    return columns, bases
+
+
+def numbers_per_row(scope: Scope, node: Node, chunk: Chunk) -> Floats:
+    try:
+        return numeric(scope.per_row(node, chunk))
+    except Misuse as misuse:
+        fail(node, *misuse.args)

@@ -1,0 +1,174 @@
+"""Evaluating expressions on a chunk, with the constants that were learnt from all rows."""
+
+from __future__ import annotations
+
+import inspect
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from regcli.data.chunk import Chunk, Column, Factor
+from regcli.design.context import Survey
+from regcli.design.functions import FUNCTIONS
+from regcli.design.values import BINARY, UNARY, Basis, Misuse, Value, is_per_row
+from regcli.engine.dataset import Dataset
+from regcli.formula.parser import fail
+from regcli.formula.syntax import Call, Chain, Literal, Name, Node, Parenthesised, Unary
+from regcli.notes import listed
+
+BUILT_IN: dict[str, Value] = {"pi": math.pi, "T": True, "F": False}
+"""Names that mean this unless the data has a column of just that name."""
+
+_ADVICE = {
+    "C": "Write factor(x).",
+    "ln": "log() is the natural logarithm.",
+    "as.character": "Write factor(x).",
+    "as.integer": "Write as.numeric(x) or floor(x).",
+}
+
+
+@dataclass(frozen=True)
+class Scope:
+    dates: frozenset[str] = frozenset()
+    centres: Mapping[str, float] = field(default_factory=dict)
+    """What --center takes from a column before anything else sees it."""
+    constants: dict[str, Any] = field(default_factory=dict)
+    """By the text of the call that they serve."""
+
+    def learn(self, nodes: Iterable[Node], data: Dataset) -> None:
+        """Evaluate on no rows, which finds misuse and lets each call ask for the passes that it needs."""
+        if calls := [node for node in nodes if not isinstance(node, Name)]:
+            template = data.template()
+            for node in calls:
+                self.evaluate(node, template, data)
+
+    def evaluate(self, node: Node, chunk: Chunk, data: Dataset | None = None) -> Value:
+        if isinstance(node, Name):
+            if node.name not in chunk.columns:
+                return BUILT_IN[node.name]
+            column = chunk.columns[node.name]
+            return chunk.numbers(node.name) - self.centres[node.name] if node.name in self.centres else column
+        try:
+            return self._compound(node, chunk, data)
+        except Misuse as misuse:
+            fail(node, *misuse.args)
+
+    def _compound(self, node: Node, chunk: Chunk, data: Dataset | None) -> Value:
+        match node:
+            case Literal():
+                return node.value
+            case Parenthesised():
+                return self.evaluate(node.inner, chunk, data)
+            case Unary():
+                return UNARY[node.operator](self.evaluate(node.operand, chunk, data))
+            case Chain():
+                value = self.evaluate(node.first, chunk, data)
+                for operator, operand in node.rest:
+                    if operator not in BINARY:
+                        raise Misuse(f"{operator} has no meaning here")
+                    value = BINARY[operator](value, self.evaluate(operand, chunk, data))
+                return value
+        assert isinstance(node, Call)
+        function, wants_context, keywords = _resolve(node)
+        arguments = [
+            (key, child, self.evaluate(child, chunk, data))
+            for key, child in zip(keywords, node.children(), strict=True)
+        ]
+        # Arguments that R matches by name stand aside, and the rest fill the places that are left.
+        named = {key: value for key, _, value in arguments if key}
+        unnamed = [value for key, _, value in arguments if not key]
+        leading = [
+            named.pop(key) if key in named else unnamed.pop(0) for key in _leading(function, named, len(unnamed))
+        ]
+        per_row = [child for _, child, value in arguments if is_per_row(value)]
+        context = [_CallContext(self, node, per_row, data)] if wants_context else []
+        return function(*context, *leading, *unnamed, **named)
+
+    def per_row(self, node: Node, chunk: Chunk) -> Column | Basis:
+        value = self.evaluate(node, chunk)
+        if not isinstance(value, np.ndarray | Factor | Basis):
+            fail(node, f"{node.text} is a constant, where a value for each row is needed")
+        return value
+
+
+@cache
+def _parameters(function: Callable[..., Value]) -> tuple[bool, list[inspect.Parameter]]:
+    parameters = list(inspect.signature(function).parameters.values())
+    wants_context = parameters[0].name == "call"
+    return wants_context, parameters[wants_context:]
+
+
+def _leading(function: Callable[..., Value], named: Mapping[str, Value], unnamed: int) -> list[str]:
+    """The parameters to pass by position: all up to the last one that an unnamed argument fills."""
+    names = []
+    for parameter in _parameters(function)[1]:
+        if parameter.kind != parameter.POSITIONAL_OR_KEYWORD or not unnamed:
+            break
+        names.append(parameter.name)
+        unnamed -= parameter.name not in named
+    return names
+
+
+def check_calls(node: Node) -> None:
+    for part in node.walk():
+        if isinstance(part, Call):
+            _resolve(part)
+
+
+def _resolve(call: Call) -> tuple[Callable[..., Value], bool, list[str | None]]:
+    """The function, whether it wants a context, and the parameter that each named argument is for."""
+    if call.function not in FUNCTIONS:
+        import difflib
+
+        near = difflib.get_close_matches(call.function, FUNCTIONS, n=2)
+        hint = f"Did you mean {listed(near, joiner='or')}?" if near else "`man regcli-formula` lists the functions."
+        fail(call, f"there is no function {call.function}()", _ADVICE.get(call.function, hint))
+    function = FUNCTIONS[call.function]
+    wants_context, parameters = _parameters(function)
+    names = [p.name for p in parameters if p.kind != p.VAR_POSITIONAL]
+    keywords: list[str | None] = []
+    for keyword, value in call.arguments:
+        spelled = (keyword or "").replace(".", "_")
+        found = [spelled] if spelled in names else [name for name in names if name.startswith(spelled)]
+        if keyword and call.function not in ("c", "cbind") and (len(found) != 1 or found[0] in keywords):
+            known = listed(name.replace("_", ".") for name in names)
+            fail(value, f"{call.function}() cannot take this argument, {keyword}", f"It takes {known}, once each.")
+        keywords.append(found[0] if keyword and call.function not in ("c", "cbind") else None)
+    open_places = [p for p in parameters if p.kind == p.POSITIONAL_OR_KEYWORD and p.name not in keywords]
+    unnamed = keywords.count(None)
+    if missing := [p.name for p in open_places[unnamed:] if p.default is p.empty]:
+        fail(call, f"{call.function}() lacks its argument {missing[0]}")
+    if unnamed > len(open_places) and len(names) == len(parameters):
+        hint = f"p{call.function}() works row by row." if call.function in ("min", "max") else ""
+        fail(call, f"{call.function}() has too many arguments", hint)
+    return function, wants_context, keywords
+
+
+@dataclass
+class _CallContext:
+    scope: Scope
+    call: Call
+    per_row: list[Node]
+    data: Dataset | None
+
+    @property
+    def text(self) -> str:
+        return self.call.text
+
+    def is_date(self, argument: int = 0) -> bool:
+        node = self.per_row[argument] if argument < len(self.per_row) else None
+        return isinstance(node, Name) and node.name in self.scope.dates
+
+    def learnt(self, learn: Callable[[Survey], Any], argument: int = 0) -> Any:
+        key = f"{self.text}[{argument + 1}]" if argument else self.text
+        if key not in self.scope.constants:
+            if self.data is None:
+                raise Misuse("this cannot be used here, since it needs all rows of a column")
+            node = self.per_row[argument]
+            survey = Survey(self.data, partial(self.scope.evaluate, node), node.text, self.is_date(argument))
+            self.scope.constants[key] = learn(survey)
+        return self.scope.constants[key]

@@ -1,0 +1,169 @@
+"""What the rows of a fit looked like, so that new rows can be held against them."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from regcli.data.chunk import Chunk, Factor
+from regcli.data.factors import Levels
+from regcli.engine.dataset import add_each
+from regcli.formula.syntax import Call, Chain, Literal, Name, Node
+from regcli.model.fit import Fit, Fitted, Residuals
+from regcli.model.frame import Frame, raw
+from regcli.model.regression import weights_of
+from regcli.model.response import RESPONSE
+from regcli.numeric.arrays import Floats
+from regcli.numeric.distributions import t_critical
+from regcli.numeric.families import GAUSSIAN
+from regcli.numeric.matrix import Covariance
+from regcli.numeric.moments import Moments
+
+COVERAGE_LEVEL = 0.95
+# Scores are capped so that one wild row cannot pass for a shift, whatever the errors' tails.
+_CAP, _SIZE_CAP = 3.0, 4.0
+_MOST_LEVELS_KEPT = 50
+
+
+class Range(NamedTuple):
+    min: float
+    max: float
+    mean: float
+    sd: float
+
+    def score(self, values: Floats) -> Floats:
+        values = values[np.isfinite(values)]
+        return np.clip((values - self.mean) / (self.sd or 1e-9 * abs(self.mean) or 1e-300), -_CAP, _CAP)
+
+
+class Score(NamedTuple):
+    """The distribution of a capped score over some rows."""
+
+    rows: float
+    mean: float
+    sd: float
+    skewness: float
+
+    @classmethod
+    def from_sums(cls, sums: Floats) -> Score:
+        mean, square, cube = sums[1:] / sums[0]
+        sd = np.sqrt(max(square - mean**2, 0.0))
+        skewness = (cube - 3 * mean * square + 2 * mean**3) / sd**3 if sd > 1e-6 else 0.0
+        return cls(*map(float, (sums[0], mean, sd, skewness)))
+
+
+def power_sums(scores: Floats) -> Floats:
+    return np.array([len(scores), scores.sum(), scores @ scores, (scores * scores) @ scores])
+
+
+@dataclass
+class Baseline:
+    ranges: dict[str, Range]
+    """Of each predictor column of numbers or dates."""
+    level_counts: dict[str, dict[str, int]]
+    """Of each other predictor column, its commonest levels."""
+    lone_levels: int = 0
+    """Levels that were seen once, which is about as often as a new one may be expected."""
+    smearing: float | None = None
+    predictor_scores: dict[str, Score] = field(default_factory=dict)
+    error_scores: dict[str, Score] = field(default_factory=dict)
+
+
+class Logarithm(NamedTuple):
+    """A response of the form log(quantity + added), to some base."""
+
+    quantity: Node
+    added: float
+    log_of_base: float
+
+
+def logarithm(node: Node) -> Logarithm | None:
+    bases = {"log": math.e, "log1p": math.e, "log2": 2.0, "log10": 10.0}
+    if not isinstance(node, Call) or node.function not in bases or node.arguments[0][0] not in (None, "x"):
+        return None
+    inner, *rest = node.children()
+    base = bases[node.function] if not rest else rest[0].value if isinstance(rest[0], Literal) else None
+    if not isinstance(base, float) or base <= 1:
+        return None
+    added = float(node.function == "log1p")
+    match inner:
+        case Chain(first=Name(), rest=(("+", Literal(value=float(constant))),)):
+            inner, added = inner.first, added + constant
+    return Logarithm(inner, added, math.log(base))
+
+
+def describe_inputs(frame: Frame) -> Baseline:
+    names = [name for name in frame.design.formula.predictor_columns if name in frame.table.readings]
+
+    def summarise(chunk: Chunk) -> list[Levels | Moments]:
+        columns = (chunk.columns[raw(name)] for name in names)
+        return [Levels.of(column) if isinstance(column, Factor) else Moments.of(column) for column in columns]
+
+    baseline = Baseline({}, {})
+    for name, summary in zip(names, frame.data.fold(summarise, add_each), strict=True):
+        if isinstance(summary, Levels):
+            baseline.level_counts[name] = dict(summary.counts.most_common(_MOST_LEVELS_KEPT))
+            baseline.lone_levels += sum(count == 1 for count in summary.counts.values())
+        elif summary.count:
+            baseline.ranges[name] = Range(
+                summary.low, summary.high, summary.mean, summary.sd if summary.count > 1 else 0.0
+            )
+    return baseline
+
+
+def _smearing_sums(residuals: Residuals, log_of_base: float, chunk: Chunk) -> Floats:
+    rows = residuals(chunk)
+    return np.array([rows.weights @ np.exp(rows.residuals * log_of_base), rows.weights.sum()])
+
+
+def smearing(fitted: Fitted) -> float | None:
+    """The mean of the residuals on the original scale, by which a back-transformed mean falls short."""
+    logged = logarithm(fitted.fit.design.formula.response)
+    if logged is None or fitted.fit.family:
+        return None
+    return float(np.divide(*fitted.frame.data.fold(partial(_smearing_sums, fitted.residuals, logged.log_of_base))))
+
+
+def error_scores(fit: Fit, chunk: Chunk, eta: Floats, relative_variance: Floats) -> dict[str, Floats]:
+    """Scores of each row's error, whose variance is `relative_variance` times that of the noise."""
+    family = fit.family or GAUSSIAN
+    y, weights, mu = chunk.numbers(RESPONSE), weights_of(chunk), family.link.mean(eta)
+    is_usable = (weights > 0) & (relative_variance > 1e-8)
+    scale = np.sqrt(weights / (max(fit.dispersion, 1e-24 * (1 + np.abs(mu).max(initial=0) ** 2)) * relative_variance))
+    standardised = ((y - mu) * scale / np.sqrt(family.variance(mu)))[is_usable]
+    size = (np.sqrt(np.maximum(family.unit_deviance(y, mu), 0)) * scale)[is_usable]
+    scores = {"bias": np.clip(standardised, -_CAP, _CAP), "size": np.minimum(size, _SIZE_CAP)}
+    if fit.family is None:
+        is_outside = size > t_critical(COVERAGE_LEVEL, fit.statistics["df_residual"])
+        return scores | {"outside": is_outside.astype(np.float64)}
+    # The linear predictor at the fit's mean row parts high predictions from low ones.
+    side = np.sign(eta - fit.linear.coefficients[0] * fit.design.formula.intercept)
+    return scores | {"slope": scores["bias"] * side[is_usable]}
+
+
+def _score_sums(
+    fit: Fit, residuals: Residuals, unscaled: Covariance, ranges: dict[str, Range], chunk: Chunk
+) -> list[dict[str, Floats]]:
+    rows = residuals(chunk)
+    errors = error_scores(fit, chunk, rows.predictor, 1 - rows.weights * rows.matrix.variances(unscaled))
+    predictors = {name: span.score(chunk.numbers(raw(name))) for name, span in ranges.items()}
+    return [{name: power_sums(values) for name, values in scores.items()} for scores in (predictors, errors)]
+
+
+def add_by_name(first: dict[str, Floats], second: dict[str, Floats]) -> dict[str, Floats]:
+    return {name: sums + second[name] for name, sums in first.items()}
+
+
+def full_baseline(fitted: Fitted) -> Baseline:
+    baseline = describe_inputs(fitted.frame)
+    baseline.smearing = smearing(fitted)
+    summarise = partial(_score_sums, fitted.fit, fitted.residuals, fitted.solution.unscaled, baseline.ranges)
+    sums = fitted.frame.data.fold(summarise, lambda a, b: list(map(add_by_name, a, b)))
+    baseline.predictor_scores, baseline.error_scores = (
+        {name: Score.from_sums(values) for name, values in part.items() if values[0]} for part in sums
+    )
+    return baseline

@@ -1,0 +1,232 @@
+"""MODEL.json. docs/model-file.md describes the format, and every version of it must open for ever."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import regcli
+from regcli import limits
+from regcli.data.cells import Reading
+from regcli.data.source import Source
+from regcli.design.design import Coding, Design
+from regcli.design.scope import Scope
+from regcli.engine.groups import Key
+from regcli.errors import DataError, UsageError
+from regcli.formula.parser import parse
+from regcli.formula.terms import expand, parse_formula
+from regcli.model.baseline import Baseline, Range, Score
+from regcli.model.fit import Fit
+from regcli.model.spec import Spec
+from regcli.numeric.families import family_named
+from regcli.numeric.matrix import Covariance, Linear
+
+FORMAT, VERSION = "regcli model", 1
+_RESAVE = "Save it again with regcli fit DATA FORMULA --save FILE."
+
+
+class Model(NamedTuple):
+    fit: Fit
+    baseline: Baseline
+
+
+@dataclass
+class Models:
+    """A model for each group, or one under the empty key."""
+
+    spec: Spec
+    readings: Mapping[str, Reading]
+    by: tuple[str, ...]
+    groups: dict[Key, Model]
+
+    def columns(self, names: Iterable[str]) -> dict[str, Reading]:
+        """How to read these columns in new data. Constants such as pi are not columns."""
+        return {name: self.readings[name] for name in names if name in self.readings}
+
+    def inputs(self) -> dict[str, Reading]:
+        return self.columns([*self.by, *self.spec.formula.predictor_columns])
+
+    @staticmethod
+    def require(names: Iterable[str], source: Source) -> None:
+        """New data that lacks a column is at fault itself, unlike a formula that names a wrong one."""
+        try:
+            for name in names:
+                source.indexes(name)
+        except UsageError as error:
+            raise DataError(f"{error.message}, which the model needs", error.hint) from None
+
+
+def _plain(value: Any) -> Any:
+    """As JSON can hold it: arrays as lists, named tuples as objects, and null for what is not finite."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _checksum(document: dict[str, Any]) -> str:
+    """Of the values alone, so that it survives a change of layout, key order or the spelling of numbers."""
+    content = json.loads(
+        json.dumps({**document, "checksum": None}), parse_int=float, parse_float=lambda x: float(x) + 0
+    )
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def _group_entry(key: Key, model: Model) -> dict[str, Any]:
+    fit, baseline, design = model.fit, model.baseline, model.fit.design
+    return {
+        "group": key,
+        "terms": design.names,
+        "estimates": fit.coefficients,
+        "std_errors": fit.std_errors,
+        "statistics": fit.statistics,
+        "dispersion": fit.dispersion,
+        "df_test": fit.df_test,
+        "vcov": fit.vcov_label,
+        "variables": {
+            label: {"levels": c.labels, "ordered": c.is_ordered} if c.is_factor else {"columns": c.labels}
+            for label, c in design.codings.items()
+        },
+        "outcomes": design.outcomes,
+        "centres": design.scope.centres,
+        "constants": design.scope.constants,
+        "shift": fit.linear.shift,
+        "shifted_estimates": fit.linear.coefficients,
+        "covariance_root": [np.trim_zeros(row, "f") for row in fit.covariance.root],
+        "baseline": vars(baseline) | {"level_counts": {k: list(v.items()) for k, v in baseline.level_counts.items()}},
+    }
+
+
+def _laid_out(value: Any, indent: str = "") -> str:
+    """Indented, but with each run of plain values on one line."""
+    items = list(value.values() if isinstance(value, dict) else value if isinstance(value, list) else ())
+    if not any(isinstance(item, dict | list) for item in items):
+        return json.dumps(value, ensure_ascii=False)
+    inner = indent + "  "
+    keys = (
+        [f"{json.dumps(key, ensure_ascii=False)}: " for key in value] if isinstance(value, dict) else [""] * len(items)
+    )
+    body = ",\n".join(f"{inner}{key}{_laid_out(item, inner)}" for key, item in zip(keys, items, strict=True))
+    opening, closing = "{}" if isinstance(value, dict) else "[]"
+    return f"{opening}\n{body}\n{indent}{closing}"
+
+
+def dump(models: Models) -> bytes:
+    spec = models.spec
+    document = _plain(
+        {
+            "format": FORMAT,
+            "version": VERSION,
+            "written_by": f"regcli {regcli.__version__}",
+            "data": spec.data_name,
+            "formula": spec.formula.tree.text,
+            "dot": spec.formula.dot,
+            "family": spec.family and spec.family.name,
+            "link": spec.family and spec.family.link.name,
+            "weights": spec.weights and spec.weights.text,
+            "subset": spec.subset and spec.subset.text,
+            "by": models.by,
+            "columns": {name: {"type": r.kind, "style": r.style} for name, r in models.readings.items()},
+            "groups": [_group_entry(key, model) for key, model in models.groups.items()],
+        }
+    )
+    return (_laid_out(document | {"checksum": _checksum(document)}) + "\n").encode(errors="backslashreplace")
+
+
+def _number(value: float | None) -> float:
+    return math.nan if value is None else value
+
+
+def _model(entry: dict[str, Any], spec: Spec, dates: frozenset[str]) -> Model:
+    codings = {
+        label: Coding(tuple(v["levels"]), True, v["ordered"]) if "levels" in v else Coding(tuple(v["columns"]))
+        for label, v in entry["variables"].items()
+    }
+    design = Design(spec.formula, Scope(dates, entry["centres"], entry["constants"]), codings, tuple(entry["outcomes"]))
+    shift, shifted, estimates = (np.array(entry[key], float) for key in ("shift", "shifted_estimates", "estimates"))
+    rows = entry["covariance_root"]
+    root = np.zeros((len(rows), max(map(len, rows), default=0)))
+    for full, row in zip(root, rows, strict=True):
+        full[len(full) - len(row) :] = np.array(row, float)
+    if not design.width == len(shift) == len(shifted) == len(estimates) == len(root) or design.names != entry["terms"]:
+        raise ValueError("the coefficients do not match the formula")
+    statistics = {name: _number(value) for name, value in entry["statistics"].items()}
+    df_test = math.inf if entry["df_test"] is None else entry["df_test"]
+    fit = Fit(
+        design, spec.family, estimates, Linear(shift, shifted), Covariance(shift, root),
+        _number(entry["dispersion"]), df_test, entry["vcov"], statistics,
+    )  # fmt: skip
+    saved = entry["baseline"]
+    baseline = Baseline(
+        {name: Range(**span) for name, span in saved["ranges"].items()},
+        {name: dict(counts) for name, counts in saved["level_counts"].items()},
+        saved["lone_levels"],
+        saved["smearing"],
+        *(
+            {name: Score(**{k: _number(v) for k, v in score.items()}) for name, score in saved[key].items()}
+            for key in ("predictor_scores", "error_scores")
+        ),
+    )
+    return Model(fit, baseline)
+
+
+def _models(document: dict[str, Any]) -> Models:
+    spec = Spec(
+        expand(parse_formula(document["formula"]), document["dot"]),
+        document["family"] and family_named(document["family"], document["link"]),
+        document["weights"] and parse(document["weights"]),
+        document["subset"] and parse(document["subset"]),
+        data_name=document["data"],
+    )
+    spec.check()
+    readings = {name: Reading(c["type"], c["style"], settled=True) for name, c in document["columns"].items()}
+    dates = frozenset(name for name, reading in readings.items() if reading.kind == "date")
+    groups = {tuple(entry["group"]): _model(entry, spec, dates) for entry in document["groups"]}
+    return Models(spec, readings, tuple(document["by"]), groups)
+
+
+def load_models(path: str) -> Models:
+    try:
+        with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
+            text = file.read(1 << 10)
+            if not re.match(rb"(\xef\xbb\xbf)?\s*\{", text) and (text.strip() or not path.endswith(".json")):
+                raise UsageError(
+                    f"{path} is not a saved model", "After a data file, give a formula in quotes: 'y ~ x'."
+                )
+            if os.fstat(file.fileno()).st_size > limits.MODEL_FILE_BYTES:
+                raise DataError(
+                    f"{path} is larger than {limits.MODEL_FILE_BYTES >> 20} MB, the limit for a saved model"
+                )
+            text += file.read()
+    except IsADirectoryError:
+        raise UsageError(f"{path} is a folder, not a saved model", "After data, give a formula: 'y ~ x'.") from None
+    except OSError as error:
+        raise DataError(f"cannot read {path}: {error.strerror}") from None
+    try:
+        document = json.loads(text)
+        if document.get("format") != FORMAT:
+            raise DataError(f"{path} is not a model saved by regcli", "regcli fit DATA FORMULA --save FILE writes one.")
+        if document["version"] > VERSION:
+            raise DataError(
+                f"{path} is in model format {document['version']}, from a newer regcli; this one reads up to {VERSION}",
+                "Upgrade regcli.",
+            )
+        if document["checksum"] != _checksum(document):
+            raise ValueError("its content does not match its checksum")
+        return _models(document)
+    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError, UsageError) as error:
+        reason = f"it lacks {error}" if isinstance(error, KeyError) else error.args[0]
+        raise DataError(f"{path} is damaged: {reason}", _RESAVE) from None

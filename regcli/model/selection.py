@@ -1,0 +1,150 @@
+"""Which rows of a chunk a model can use, with an account of the others."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from regcli.data.chunk import Chunk, Column, Factor, is_missing
+from regcli.design.scope import Scope
+from regcli.design.values import Basis, is_logical, is_text, numeric
+from regcli.errors import RowError
+from regcli.formula.parser import fail
+from regcli.formula.syntax import Call, Chain, Literal, Name, Node, spell_number
+from regcli.notes import Notes, counted, listed
+from regcli.numeric.arrays import Floats, Mask
+
+_MAY_GIVE_NA = frozenset({"as.numeric", "cut", "factor", "ordered"})
+_DOMAINS = {"log": "> 0", "log2": "> 0", "log10": "> 0", "log1p": "> -1", "sqrt": ">= 0"}
+
+
+@dataclass
+class Account:
+    """Rows read = rows kept + rows outside the subset + rows with a missing value."""
+
+    read: int = 0
+    outside: int = 0
+    missing: int = 0
+    missing_by_column: Counter[str] = field(default_factory=Counter)
+
+    def __add__(self, other: Account) -> Account:
+        by_column = self.missing_by_column + other.missing_by_column
+        return Account(self.read + other.read, self.outside + other.outside, self.missing + other.missing, by_column)
+
+    def reasons(self, weightless: int = 0) -> list[str]:
+        columns = listed((f"{name}: {count:,}" for name, count in self.missing_by_column.most_common()), 10)
+        reasons = ((self.outside, "outside --subset"), (self.missing, f"with a missing value ({columns})"))
+        return [f"{count:,} {reason}" for count, reason in (*reasons, (weightless, "of weight zero")) if count]
+
+    def tell(self, weightless: int, notes: Notes) -> None:
+        if reasons := self.reasons(weightless):
+            used = self.read - self.outside - self.missing - weightless
+            notes.note(f"used {used:,} of {counted(self.read, 'row')}; left out {listed(reasons)}")
+
+
+def condition(node: Node, scope: Scope, chunk: Chunk, option: str = "--subset") -> Floats:
+    """1 for a row that meets it, 0 for one that does not, NaN where that is unknown."""
+    value = scope.per_row(node, chunk)
+    if not is_logical(value):
+        fail(node, f"{option} needs a condition that is true or false", f"For example: {option} 'x > 0'.")
+    return numeric(value)
+
+
+def _is_complete(column: Column) -> bool:
+    return column.codes.min(initial=0) >= 0 if isinstance(column, Factor) else math.isfinite(column.sum())
+
+
+def _may_give_na(node: Node) -> bool:
+    return any(
+        (isinstance(part, Literal) and part.value is None) or (isinstance(part, Call) and part.function in _MAY_GIVE_NA)
+        for part in node.walk()
+    )
+
+
+@dataclass
+class Gaps:
+    """Rows where an expression has no usable value."""
+
+    missing: dict[str, Mask] = field(default_factory=dict)
+    """By the column that is missing, or by the expression where it makes its own NA."""
+    invalid: list[tuple[Node, Mask]] = field(default_factory=list)
+    """Infinite or undefined, though nothing is missing."""
+
+    def examine(self, node: Node, value: Column | Basis, chunk: Chunk) -> None:
+        column = value.columns if isinstance(value, Basis) else value
+        if _is_complete(column):
+            return
+        absent = is_missing(column)
+        unexplained = absent
+        for name in node.names:
+            if name in chunk.columns:
+                cause = absent if isinstance(node, Name) else absent & is_missing(chunk.columns[name])
+                self._mark(name, cause)
+                unexplained = unexplained & ~cause
+        if isinstance(column, Factor) or _may_give_na(node):
+            self._mark(node.text, unexplained)
+            unexplained = unexplained & False
+        if not isinstance(column, Factor):
+            invalid = unexplained | np.atleast_2d(np.isinf(column)).any(axis=0)
+            if invalid.any():
+                self.invalid.append((node, invalid))
+
+    def _mark(self, name: str, rows: Mask) -> None:
+        if rows.any():
+            self.missing[name] = rows | self.missing.get(name, False)
+
+
+def select(
+    chunk: Chunk, values: Sequence[tuple[Node, Column | Basis]], scope: Scope, subset: Node | None, truth: Floats | None
+) -> tuple[Mask | None, Account]:
+    """The rows to keep, or None for all. `truth` is the value of the subset."""
+    gaps = Gaps()
+    for node, value in values:
+        gaps.examine(node, value, chunk)
+    inside = np.ones(len(chunk), bool)
+    if subset is not None and truth is not None:
+        gaps.examine(subset, Factor.logical(truth != 0, is_missing(truth)), chunk)
+        inside = truth != 0
+    elif not gaps.missing and not gaps.invalid:
+        return None, Account(len(chunk))
+    keep = inside.copy()
+    by_column: Counter[str] = Counter()
+    for name, rows in gaps.missing.items():
+        by_column[name] = int(np.count_nonzero(rows & inside))
+        keep &= ~rows
+    if faults := [(int(np.argmax(rows & keep)), node) for node, rows in gaps.invalid if (rows & keep).any()]:
+        row, node = min(faults, key=lambda fault: fault[0])
+        raise not_finite(node, chunk.take(slice(row, row + 1)), scope, subset)
+    kept, within = int(np.count_nonzero(keep)), int(np.count_nonzero(inside))
+    return None if kept == len(chunk) else keep, Account(len(chunk), len(chunk) - within, within - kept, +by_column)
+
+
+def not_finite(node: Node, row: Chunk, scope: Scope, subset: Node | None) -> RowError:
+    def value(part: Node) -> float:
+        found = scope.evaluate(part, row)
+        return (
+            0.0
+            if is_text(found) or isinstance(found, tuple)
+            else float(np.sum(found.columns if isinstance(found, Basis) else numeric(found)))
+        )
+
+    cause = next((part for part in node.walk() if part.names and not math.isfinite(value(part))), node)
+    remedy = f"abs({cause.text}) < Inf"
+    if isinstance(cause, Call) and cause.function in _DOMAINS:
+        remedy = f"{cause.arguments[0][1].text} {_DOMAINS[cause.function]}"
+    elif isinstance(cause, Chain):
+        zeros = [operand for operator, operand in cause.rest if operator == "/" and value(operand) == 0]
+        remedy = f"{zeros[0].text} != 0" if zeros else remedy
+    inputs = [name for name in cause.names if name in row.columns and not isinstance(row.columns[name], Factor)]
+    where = listed(
+        f"{name} is {spell_number(value(Name(name)))}" for name in inputs if not math.isnan(value(Name(name)))
+    )
+    return RowError(
+        f"{node.text} is not a finite number" + (f" where {where}" if where else ""),
+        f"To leave out such rows, add --subset '{f'({subset.text}) & ' if subset else ''}{remedy}'.",
+        int(row.positions()[0]),
+    )

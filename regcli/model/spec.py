@@ -1,0 +1,102 @@
+"""A model as the user asked for it, before any data is read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from regcli.data.column_type import Use
+from regcli.data.source import Source
+from regcli.design.scope import BUILT_IN, check_calls
+from regcli.design.uses import strictest, uses_in
+from regcli.errors import FormulaError, UsageError
+from regcli.formula.parser import fail
+from regcli.formula.syntax import Call, Literal, Name, Node, spell_string, wrapped
+from regcli.formula.terms import DOT, Formula, expand
+from regcli.numeric.families import FAMILIES, Family
+
+CLASSICAL, CLUSTER = "classical", "cluster"
+
+
+@dataclass(frozen=True)
+class Spec:
+    formula: Formula
+    family: Family | None = None
+    """None is lm."""
+    weights: Node | None = None
+    subset: Node | None = None
+    center: tuple[str, ...] = ()
+    baselines: Mapping[str, str] = field(default_factory=dict)
+    vcov: str = CLASSICAL
+    cluster: str | None = None
+    companions: tuple[Node, ...] = ()
+    """Variables of other models, whose missing rows this one must leave out as well."""
+    data_name: str = "data"
+
+    @property
+    def nodes(self) -> list[Node]:
+        """Everything that is evaluated for the rows of the model."""
+        formula = self.formula
+        return [formula.response, *formula.variables.values(), *formula.offsets, *filter(None, [self.weights])]
+
+    def names(self) -> list[str]:
+        """Every column that is named, even if only to be removed."""
+        nodes = filter(None, [self.formula.tree, self.weights, self.subset])
+        return [name for node in nodes for name in node.names if name != DOT] + [*filter(None, [self.cluster])]
+
+    def check(self) -> None:
+        for node in (*self.nodes, *filter(None, [self.subset])):
+            check_calls(node)
+            for part in node.walk():
+                if isinstance(part, Name) and part.name == DOT:
+                    fail(part, "a dot can stand only as a term on the right of ~")
+
+    def bound(self, source: Source, excluded: Sequence[str]) -> Spec:
+        """With `.` spelled out, as every column that is not in the response or `excluded`."""
+        tree = self.formula.tree
+        formula = self.formula
+        if DOT in tree.names:
+            names = source.first.names
+            taken = {index for name in (*tree.first.names, *excluded) for index in names.candidates(name)}
+            # A column that the formula also names keeps the formula's spelling, so that the two are one term.
+            spellings = {index: name for name in tree.names if name != DOT for index in names.candidates(name)}
+            indexes = (names.index(name) for name in source.data_columns())
+            formula = expand(tree, [spellings.get(i, names.names[i]) for i in indexes if i not in taken])
+        return replace(self, formula=formula, data_name=source.stem)
+
+    def uses(self, source: Source) -> dict[str, Use]:
+        pairs = [pair for node in (*self.nodes, *filter(None, [self.subset])) for pair in uses_in(node)]
+        pairs += [(name, "label") for node in self.formula.removed for name in node.names]
+        pairs += [(name, "key") for name in filter(None, [self.cluster])]
+        uses = {name: use for name, use in strictest(pairs).items() if is_column(name, source)}
+        require_columns(uses, source, [*self.nodes, *self.formula.removed, *filter(None, [self.subset])])
+        return uses
+
+    @cached_property
+    def call(self) -> str:
+        """As R would echo it."""
+        arguments: list[tuple[str | None, Node | None]] = [("formula", self.formula.tree)]
+        if self.family:
+            name, link = self.family.r_name, self.family.link.name
+            linked = Call(name, (("link", Literal(link, spell_string(link))),))
+            arguments.append(("family", Name(name) if link == FAMILIES[self.family.name].link.name else linked))
+        chosen = [("subset", self.subset), ("weights", self.weights)]
+        arguments += [("data", Literal(None, self.data_name)), *(chosen[::-1] if self.family else chosen)]
+        return wrapped(Call("glm" if self.family else "lm", tuple((k, node) for k, node in arguments if node)))
+
+
+def is_column(name: str, source: Source) -> bool:
+    return name not in BUILT_IN or name in source.first.names.names
+
+
+def require_columns(names: Iterable[str], source: Source, nodes: Sequence[Node]) -> None:
+    """Refuse an unknown column, with a caret where it was typed."""
+    for name in names:
+        try:
+            source.indexes(name)
+        except UsageError as error:
+            for part in (part for node in nodes for part in node.walk()):
+                if isinstance(part, Name) and part.name == name and part.source:
+                    raise FormulaError(error.message, error.hint, part.source, part.offset) from None
+            raise
