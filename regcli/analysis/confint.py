@@ -1,0 +1,104 @@
+"""Intervals for coefficients."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from regcli.analysis.table import ResultTable
+from regcli.errors import DataError
+from regcli.model.fit import Fit, Fitted
+from regcli.model.irls import iterate
+from regcli.notes import Notes
+from regcli.numeric.arrays import Floats
+from regcli.numeric.distributions import t_critical
+from regcli.numeric.matrix import Linear
+
+_STEPS_TO_THE_EDGE, _MOST_STEPS = 5, 9
+
+
+def wald_critical(fit: Fit, level: float) -> float:
+    """As in R, a glm's classical Wald interval uses the normal distribution even if its dispersion is estimated."""
+    return t_critical(level, math.inf if fit.family and not fit.vcov_label else fit.df_test)
+
+
+def wald_bounds(fit: Fit, level: float) -> Floats:
+    return fit.coefficients + np.outer([-1, 1], wald_critical(fit, level) * fit.std_errors)
+
+
+def intervals(fit: Fit, bounds: Floats, exponentiate: bool = False) -> ResultTable:
+    values = np.array([fit.coefficients, *bounds])
+    rows = zip(fit.design.names, (np.exp(values) if exponentiate else values).T.tolist(), strict=True)
+    return ResultTable(
+        ("term", "estimate", "conf_low", "conf_high"),
+        [(name, *(None if math.isnan(value) else value for value in row)) for name, row in rows],
+    )
+
+
+def profile_bounds(fitted: Fitted, level: float, notes: Notes) -> Floats:
+    """Where the signed root of the deviance's rise reaches the normal quantile.
+
+    R finds that point by interpolating between a few refits, and so do we, to print its digits.
+    """
+    fit = fitted.fit
+    bounds = np.full((2, fit.design.width), np.nan)
+    cutoff = t_critical(level, math.inf)
+    for column in np.flatnonzero(fit.std_errors > 0).tolist():
+        values, roots = _profile(fitted, column, 1 - (1 - level) / 4)
+        if len(values) > 1:
+            grid = np.linspace(values[0], values[-1], 3 * len(values))
+            curve = _spline_through(values, roots, grid)
+            order = np.argsort(curve)
+            bounds[:, column] = np.interp([-cutoff, cutoff], curve[order], grid[order], left=np.nan, right=np.nan)
+        if np.isnan(bounds[:, column]).any():
+            notes.warn(f"the likelihood is too flat in {fit.design.names[column]} to give both ends of its interval")
+    return bounds
+
+
+def _profile(fitted: Fitted, column: int, reach: float) -> tuple[Floats, Floats]:
+    """Values of one coefficient, and the signed root at each with the others refitted."""
+    fit, data = fitted.fit, fitted.frame.data
+    edge = t_critical(reach, math.inf) if math.isinf(fit.df_test) else t_critical(reach, fit.statistics["df_residual"])
+    others = np.flatnonzero(fit.is_estimated & (np.arange(fit.design.width) != column))
+    estimate, stride = fit.coefficients[column], edge / _STEPS_TO_THE_EDGE * fit.std_errors[column]
+    points = {estimate: 0.0}
+    for sign in (-1, 1):
+        start = fitted.residuals.final
+        for step in range(1, _MOST_STEPS + 1):
+            held = np.zeros(fit.design.width)
+            held[column] = value = estimate + sign * step * stride
+            # Each refit starts from the means of the one before.
+            assert start.linear
+            before = start.linear.about(0 * held).coefficients + (0 if start.held is None else start.held)
+            try:
+                refit = iterate(replace(start, linear=Linear(0 * held, before - held), held=held), data, others)
+            except DataError:
+                break
+            start = refit.final
+            points[value] = sign * math.sqrt(max(refit.deviance - fit.statistics["deviance"], 0) / fit.dispersion)
+            if abs(points[value]) >= edge:
+                break
+    values, roots = np.array(sorted(points.items())).T
+    return values, roots
+
+
+def _spline_through(x: Floats, y: Floats, grid: Floats) -> Floats:
+    """The cubic spline whose end pieces have the third derivative of the cubics through the four end points."""
+    count, steps = len(x), np.diff(x)
+    slopes = np.diff(y) / steps
+    system, target = np.zeros((count, count)), np.zeros(count)
+    for i in range(1, count - 1):
+        system[i, i - 1 : i + 2] = steps[i - 1], 2 * (steps[i - 1] + steps[i]), steps[i]
+        target[i] = 6 * (slopes[i] - slopes[i - 1])
+    if count == 2:
+        return np.interp(grid, x, y)
+    system[0, :2] = system[-1, -2:] = -1, 1
+    if count > 3:
+        thirds = 6 * np.diff(np.diff(slopes) / (x[2:] - x[:-2])) / (x[3:] - x[:-3])
+        target[0], target[-1] = steps[0] * thirds[0], steps[-1] * thirds[-1]
+    curvatures = np.linalg.solve(system, target)
+    piece = np.clip(x.searchsorted(grid) - 1, 0, count - 2)
+    right = (grid - x[piece]) / steps[piece]
+    left = 1 - right
+    bends = (left**3 - left) * curvatures[piece] + (right**3 - right) * curvatures[piece + 1]
+    return left * y[piece] + right * y[piece + 1] + bends * steps[piece] ** 2 / 6

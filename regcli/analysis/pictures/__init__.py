@@ -1,0 +1,1 @@
+"""What each plot shows, as points and lines. `render` draws them."""

@@ -1,0 +1,76 @@
+"""Scatterplots of any number of rows. Many rows are counted in cells, so that even the most extreme one shows."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from regcli.analysis.pictures.picture import Line, Points
+from regcli.data.chunk import Chunk
+from regcli.engine.dataset import Dataset, largest
+from regcli.numeric.arrays import Floats
+
+MOST_POINTS = 5000
+_CELLS = 120
+_SPAN = 2 / 3
+Variables = Callable[[Chunk], Sequence[Floats]]
+Pairs = Sequence[tuple[int, int]]
+
+
+def _extremes(variables: Variables, chunk: Chunk) -> Floats:
+    finite = (values[np.isfinite(values)] for values in variables(chunk))
+    return np.array([[-values.min(initial=np.inf), values.max(initial=-np.inf)] for values in finite])
+
+
+def _cell_counts(variables: Variables, lows: Floats, widths: Floats, pairs: Pairs, chunk: Chunk) -> Floats:
+    # Cell number _CELLS takes what is not finite.
+    places = [
+        np.fmin(np.abs((values - low) / width + 0.5), _CELLS).astype(np.intp)
+        for values, low, width in zip(variables(chunk), lows, widths, strict=True)
+    ]
+    size = _CELLS + 1
+    return np.array([np.bincount(places[x] * size + places[y], minlength=size * size) for x, y in pairs], np.float64)
+
+
+def clouds(data: Dataset, variables: Variables, pairs: Pairs) -> list[Points]:
+    """A scatterplot for each pair of variables."""
+    if data.rows <= MOST_POINTS:
+        values = np.concatenate([np.array(part) for part in data.map(variables)], axis=1)
+        kept = (np.isfinite(values[x]) & np.isfinite(values[y]) for x, y in pairs)
+        return [Points(values[x, keep], values[y, keep]) for (x, y), keep in zip(pairs, kept, strict=True)]
+    extremes = data.fold(partial(_extremes, variables), largest)
+    lows, spans = -extremes[:, 0], extremes.sum(axis=1)
+    widths = np.where(spans > 0, spans, 1) / (_CELLS - 1)
+    result = []
+    for (x, y), flat in zip(pairs, data.fold(partial(_cell_counts, variables, lows, widths, pairs)), strict=True):
+        counts = flat.reshape(_CELLS + 1, -1)[:-1, :-1]
+        i, j = np.nonzero(counts)
+        result.append(
+            Points(lows[x] + i * widths[x], lows[y] + j * widths[y], None, counts[i, j], (widths[x], widths[y]))
+        )
+    return result
+
+
+def smoother(cloud: Points) -> Line:
+    """Local lines through the nearest two thirds of the rows, refitted so that outliers count for little."""
+    x, y = cloud.x, cloud.y
+    counts = np.ones(len(x)) if cloud.counts is None else cloud.counts
+    if len(x) < 4 or not np.ptp(x):
+        return Line(x[:0], y[:0])
+    distinct = np.unique(x)
+    grid = distinct[np.unique(np.linspace(0, len(distinct) - 1, 50).round().astype(int))]
+    offsets = x - grid[:, None]
+    reach = np.array([np.quantile(row, _SPAN, weights=counts, method="inverted_cdf") for row in np.abs(offsets)])
+    nearness = np.clip(1 - np.abs(offsets / (reach[:, None] * 1.001 + 1e-9 * np.ptp(x))) ** 3, 0, 1) ** 3 * counts
+    trust = np.ones(len(x))
+    for _ in range(4):
+        weights = nearness * trust
+        weights /= weights.sum(axis=1, keepdims=True)
+        centre = (weights * offsets).sum(axis=1)
+        centred = offsets - centre[:, None]
+        slope = (weights * centred) @ y / ((weights * centred**2).sum(axis=1) + (1e-3 * np.ptp(x)) ** 2)
+        curve = weights @ y - slope * centre
+        errors = np.abs(y - np.interp(x, grid, curve))
+        typical = np.quantile(errors, 0.5, weights=counts, method="inverted_cdf") + cloud.cell[1] + 1e-300
+        trust = np.clip(1 - (errors / (6 * typical)) ** 2, 1e-3, 1) ** 2
+    return Line(grid, curve, series=1, sets_limits=False)

@@ -1,0 +1,195 @@
+"""The data with the fitted curve and its bands: a panel for each predictor, a line for each level of a factor."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from regcli.analysis.explain import figure
+from regcli.analysis.new_rows import evaluate_new, linear_predictor
+from regcli.analysis.pictures.clouds import clouds
+from regcli.analysis.pictures.picture import Band, Layer, Line, Panel, Picture, Points, grid_columns
+from regcli.analysis.predict import Predictor, Request
+from regcli.data.chunk import LOGICAL_LEVELS, Chunk, Column, Factor
+from regcli.data.dates import spell_date
+from regcli.data.factors import Levels, as_factor
+from regcli.errors import UsageError
+from regcli.formula.syntax import Call
+from regcli.model.baseline import describe_inputs
+from regcli.model.fit import Fitted, Residuals
+from regcli.model.frame import raw
+from regcli.model.response import RESPONSE
+from regcli.model.saved import Model
+from regcli.notes import listed
+from regcli.numeric.arrays import Floats, Integers
+
+_MOST_LINES, _MOST_PANELS, _MOST_CATEGORIES = 8, 12, 40
+_GRID = 200
+
+
+@dataclass(frozen=True)
+class _Categories:
+    levels: list[str]
+    commonest: int
+    kind: str
+
+    def column(self, codes: Integers) -> Column:
+        if self.kind == "number":
+            return np.array(self.levels, float)[codes]
+        if self.kind == "logical":
+            return Factor.logical(np.array(self.levels)[codes] == LOGICAL_LEVELS[1])
+        return Factor(codes, self.levels)
+
+    def codes(self, column: Column) -> Integers:
+        return as_factor(column).recode({level: code for code, level in enumerate(self.levels)})
+
+
+@dataclass(frozen=True)
+class _Views:
+    """The model with some predictors varying and the rest at a typical value."""
+
+    model: Model
+    residuals: Residuals
+    categories: Mapping[str, _Categories]
+    axes: list[str]
+    hue: str | None
+    is_adjusted: bool
+
+    def rows(self, count: int, varying: Mapping[str, Column]) -> Chunk:
+        typical: dict[str, Column] = {
+            name: np.full(count, span.mean) for name, span in self.model.baseline.ranges.items()
+        }
+        typical |= {name: c.column(np.full(count, c.commonest)) for name, c in self.categories.items()}
+        return Chunk(typical | dict(varying), range(count))
+
+    def coordinates(self, chunk: Chunk) -> list[Floats]:
+        """The hue, then x and y for each panel."""
+        own = self.residuals(chunk).residuals if self.is_adjusted else chunk.numbers(RESPONSE)
+        hue = {self.hue: chunk.columns[raw(self.hue)]} if self.hue else {}
+        series = self.categories[self.hue].codes(hue[self.hue]) if self.hue else np.zeros(len(chunk))
+        values: list[Floats] = [series.astype(np.float64)]
+        for name in self.axes:
+            column, y = chunk.columns[raw(name)], own
+            if self.is_adjusted:
+                variables = evaluate_new(self.model.fit.design, self.rows(len(chunk), {**hue, name: column})).variables
+                y = own + linear_predictor(self.model.fit, variables, with_variance=False)[0]
+            if name in self.categories:
+                # The golden ratio spreads rows evenly across their level's place.
+                column = (
+                    self.categories[name].codes(column) + (chunk.positions() % 10007 * 0.6180339887 % 1 - 0.5) * 0.5
+                )
+            values += [np.asarray(column), y]
+        return values
+
+    def curves(self, name: str, x: Floats, series: int, label: str) -> list[Layer]:
+        is_discrete = name in self.categories
+        varying = {name: self.categories[name].column(x.astype(int)) if is_discrete else x}
+        if self.hue:
+            varying[self.hue] = self.categories[self.hue].column(np.full(len(x), series))
+            x = x + is_discrete * ((series + 0.5) / len(self.categories[self.hue].levels) - 0.5) * 0.6
+        layers: list[Layer] = []
+        for interval in ("confidence",) if self.model.fit.family else ("prediction", "confidence"):
+            bounds = Chunk(Predictor(self.model, Request(interval))(self.rows(len(x), varying)), range(len(x)))
+            named = f"95% {interval} interval" * (not self.hue)
+            layers.append(
+                Band(
+                    x,
+                    bounds.numbers("lwr"),
+                    bounds.numbers("upr"),
+                    series,
+                    interval == "prediction",
+                    named,
+                    is_discrete,
+                )
+            )
+        fit = bounds.numbers("fit")
+        return [
+            *layers,
+            Points(x, fit, series, label=label, is_marked=True) if is_discrete else Line(x, fit, series, label=label),
+        ]
+
+    def panel(self, name: str, cloud: Points, hues: Points, response: str) -> Panel:
+        levels = self.categories[self.hue].levels if self.hue else [""]
+        is_split = self.hue is not None and cloud.counts is None and len(cloud.x) == len(hues.x)
+        layers: list[Layer] = [] if is_split else [cloud]
+        for series, level in enumerate(levels):
+            own = np.abs(hues.y - series) < 0.5
+            if is_split:
+                layers.append(Points(cloud.x[own], cloud.y[own], series))
+            if name in self.categories:
+                x = np.arange(len(self.categories[name].levels), dtype=float)
+            else:
+                x = np.linspace(hues.x[own].min(), hues.x[own].max(), _GRID) if own.any() else np.zeros(0)
+            layers += self.curves(name, x, series, f"{self.hue} = {level}" if self.hue else "Fit")
+        names = self.categories[name].levels if name in self.categories else ()
+        return Panel(
+            "", name, response, layers, names, x_is_date=name in self.model.fit.design.scope.dates, is_response=True
+        )
+
+
+def _categories(fitted: Fitted) -> dict[str, _Categories]:
+    """Text columns, and columns of numbers that the model makes a factor of."""
+    frame, design = fitted.frame, fitted.fit.design
+    discrete = {
+        name
+        for label, node in design.formula.variables.items()
+        if any(
+            isinstance(part, Call) and part.function in ("factor", "as.factor", "ordered", "interaction")
+            for part in node.walk()
+        )
+        for name in node.names
+    }
+    categories = {}
+    for name in design.formula.predictor_columns:
+        kind = frame.table.readings[name].kind if name in frame.table.readings else "constant"
+        if kind in ("text", "logical") or (kind == "number" and name in discrete):
+            levels = frame.data.fold(lambda chunk, name=name: Levels.of(as_factor(chunk.columns[raw(name)])))  # type: ignore[misc]
+            ordered = levels.ordered()
+            categories[name] = _Categories(ordered, ordered.index(levels.counts.most_common(1)[0][0]), kind)
+    return categories
+
+
+def fitted_picture(fitted: Fitted) -> Picture:
+    fit, formula = fitted.fit, fitted.fit.design.formula
+    model, categories = Model(fit, describe_inputs(fitted.frame)), _categories(fitted)
+    in_terms = {name for node in formula.variables.values() for name in node.names}
+    every = [name for name in formula.predictor_columns if name in categories or name in model.baseline.ranges]
+    drawable = [
+        name
+        for name in every
+        if name in in_terms and len(getattr(categories.get(name), "levels", ())) <= _MOST_CATEGORIES
+    ]
+    if not drawable:
+        raise UsageError(f"the model has no predictor to plot against: numbers, or at most {_MOST_CATEGORIES} levels")
+    few = [name for name in drawable if name in categories and len(categories[name].levels) <= _MOST_LINES]
+    hue = min(few, key=lambda name: len(categories[name].levels)) if few and len(drawable) > 1 else None
+    axes = [name for name in drawable if name != hue]
+    captions = [f"The first {_MOST_PANELS} of {len(axes)} predictors are shown."] * (len(axes) > _MOST_PANELS)
+    axes = axes[:_MOST_PANELS]
+    held = [name for name in every if name != hue and [name] != axes]
+    views = _Views(model, fitted.residuals, categories, axes, hue, is_adjusted=bool(held) and not fit.family)
+    pairs = [pair for index in range(len(axes)) for pair in ((2 * index + 1, 2 * index + 2), (2 * index + 1, 0))]
+    points = clouds(fitted.frame.data, views.coordinates, pairs)
+    response = (
+        f"P({formula.response.text} = {fit.design.outcomes[1]})" if fit.design.outcomes else formula.response.text
+    )
+    if isinstance(formula.response, Call) and formula.response.function == "cbind":
+        response = f"Share of {formula.response.arguments[0][1].text}"
+    panels = [views.panel(name, points[2 * index], points[2 * index + 1], response) for index, name in enumerate(axes)]
+    if held:
+        adjusted = ", and the points are adjusted to match" * views.is_adjusted
+        captions.append(f"Other predictors are held at {listed(_held_at(views, name) for name in held)}{adjusted}.")
+    if hue:
+        captions.append(
+            "Bands are 95% confidence intervals" + ("." if fit.family else " (dark) and prediction intervals (light).")
+        )
+    return Picture(formula.tree.text, panels, grid_columns(len(panels)), captions)
+
+
+def _held_at(views: _Views, name: str) -> str:
+    if name in views.categories:
+        return f"{name} = {views.categories[name].levels[views.categories[name].commonest]}"
+    mean = views.model.baseline.ranges[name].mean
+    return f"{name} = {spell_date(round(mean)) if name in views.model.fit.design.scope.dates else figure(mean)}"

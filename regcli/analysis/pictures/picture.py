@@ -1,0 +1,96 @@
+"""A plot as data, which can be drawn in a file or in the terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from regcli.numeric.arrays import Floats
+
+
+@dataclass
+class Points:
+    x: Floats
+    y: Floats
+    series: int | None = None
+    """Layers of one series share a colour. None is neutral."""
+    counts: Floats | None = None
+    """If given, each point is the centre of a cell of size `cell` that holds so many rows."""
+    cell: tuple[float, float] = (0, 0)
+    label: str = ""
+    is_marked: bool = False
+
+
+@dataclass
+class Line:
+    x: Floats
+    y: Floats
+    series: int | None = None
+    style: Literal["solid", "dashed", "dotted"] = "solid"
+    label: str = ""
+    sets_limits: bool = True
+
+
+@dataclass
+class Band:
+    x: Floats
+    low: Floats
+    high: Floats
+    series: int = 0
+    is_faint: bool = False
+    label: str = ""
+    is_discrete: bool = False
+    """A bar at each x, not a ribbon."""
+
+
+@dataclass
+class Labels:
+    x: Floats
+    y: Floats
+    texts: Sequence[str]
+
+
+@dataclass
+class Histogram:
+    edges: Floats
+    heights: Floats
+    label: str = ""
+
+
+@dataclass
+class Contours:
+    x: Floats
+    y: Floats
+    z: Floats
+    levels: Sequence[float]
+
+
+Layer = Points | Line | Band | Labels | Histogram | Contours
+
+
+@dataclass
+class Panel:
+    title: str
+    x_label: str
+    y_label: str
+    layers: list[Layer]
+    x_names: Sequence[str] = ()
+    y_names: Sequence[str] = ()
+    """Names for the positions 0, 1, ... of an axis."""
+    x_is_date: bool = False
+    is_response: bool = False
+    """Whether the y axis is shared with the other such panels."""
+
+
+@dataclass
+class Picture:
+    title: str
+    panels: list[Panel]
+    columns: int
+    captions: list[str] = field(default_factory=list)
+    is_matrix: bool = False
+
+
+def grid_columns(panels: int) -> int:
+    return 1 if panels == 1 else 2 if panels in (2, 4) else 3

@@ -1,0 +1,165 @@
+"""Predictions, with intervals and a note on each row that needs one."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from regcli.analysis.confint import wald_critical
+from regcli.analysis.new_rows import NewRows, evaluate_new, linear_predictor, spread_over
+from regcli.data.chunk import Chunk, Column, Factor
+from regcli.data.factors import crossed
+from regcli.design.design import numbers_per_row
+from regcli.errors import UsageError
+from regcli.formula.syntax import Node
+from regcli.model.baseline import logarithm
+from regcli.model.saved import Model
+from regcli.model.spec import Spec
+from regcli.notes import Notes, counted, quoted
+from regcli.numeric.arrays import Floats, Mask
+
+NOTE = "note"
+MISSING, UNSEEN, EXTRAPOLATED, NO_MODEL = "missing", "unseen", "extrapolated", "no model"
+
+
+@dataclass(frozen=True)
+class Request:
+    interval: str | None = None
+    level: float = 0.95
+    with_se: bool = False
+    on_link_scale: bool = False
+    back_transform: bool = False
+    weights: Node | None = None
+    """For prediction intervals. Without them, each row has weight 1."""
+
+    @property
+    def columns(self) -> list[str]:
+        return ["fit", *["lwr", "upr"] * bool(self.interval), *["se_fit"] * self.with_se, NOTE]
+
+    def check(self, spec: Spec) -> None:
+        if self.interval == "prediction" and spec.family:
+            raise UsageError("a glm has no prediction interval", "--interval confidence gives one for the mean.")
+        if self.back_transform and (spec.family or not logarithm(spec.formula.response)):
+            raise UsageError("--back-transform needs a linear model of a logged response, such as log(y) ~ x")
+
+
+@dataclass
+class Tally:
+    """Rows by the sort of their note. Threads only append, which needs no lock."""
+
+    entries: list[Counter[str]] = field(default_factory=list)
+
+    def tell(self, notes: Notes) -> bool:
+        """Whether some rows had an unseen level or group."""
+        total = sum(self.entries, Counter())
+        sentences = {
+            MISSING: (notes.note, "no fit for {} with a missing or unusable value"),
+            EXTRAPOLATED: (notes.note, "extrapolation in {}, outside the range of the fit"),
+            UNSEEN: (notes.warn, "no fit for {} with a level that the model has not seen"),
+            NO_MODEL: (notes.warn, "no fit for {} of a group that has no model"),
+        }
+        for sort, (tell, sentence) in sentences.items():
+            if total[sort]:
+                tell(sentence.format(counted(total[sort], "row")) + "; see the note column")
+        return bool(total[UNSEEN] or total[NO_MODEL])
+
+
+def _flagged(rows: Mask, text: str) -> Factor:
+    return Factor(rows.astype(np.int32), ["", text])
+
+
+def unpredicted(request: Request, tally: Tally, sort: str, reason: str, chunk: Chunk) -> dict[str, Column]:
+    tally.entries.append(Counter({sort: len(chunk)}))
+    blank: dict[str, Column] = dict.fromkeys(request.columns, np.full(len(chunk), np.nan))
+    return blank | {NOTE: _flagged(np.ones(len(chunk), bool), reason)}
+
+
+@dataclass(frozen=True)
+class Predictor:
+    model: Model
+    request: Request
+    tally: Tally = field(default_factory=Tally)
+
+    def __call__(self, chunk: Chunk) -> dict[str, Column]:
+        fit, request = self.model.fit, self.request
+        new = evaluate_new(fit.design, chunk)
+        usable = new.usable()
+        wants_variance = request.with_se or bool(request.interval)
+        eta, variance = (
+            spread_over(v, usable, len(chunk))
+            for v in linear_predictor(fit, new.variables.take(usable), wants_variance)
+        )
+        columns = {"fit": eta}
+        if request.interval:
+            noise: Floats | float = 0.0
+            if request.interval == "prediction":
+                noise = fit.dispersion / (
+                    numbers_per_row(fit.design.scope, request.weights, chunk) if request.weights else 1
+                )
+            margin = wald_critical(fit, request.level) * np.sqrt(variance + noise)
+            columns |= {"lwr": eta - margin, "upr": eta + margin}
+        if request.with_se:
+            columns["se_fit"] = np.sqrt(variance)
+        if request.back_transform:
+            columns = self._unlogged(columns)
+        elif fit.family and not request.on_link_scale:
+            columns = self._as_means(columns)
+        return {**columns, NOTE: self._notes(new, chunk, ~np.isnan(eta))}
+
+    def _as_means(self, columns: dict[str, Floats]) -> dict[str, Floats]:
+        assert self.model.fit.family
+        link, eta = self.model.fit.family.link, columns["fit"]
+        means = {"fit": link.mean(eta)}
+        if "lwr" in columns:
+            ends = [columns["lwr"], columns["upr"]]
+            if link.needs_positive or link.name == "inverse":
+                # These links turn back or break at zero, so the interval stops there.
+                ends = [np.where(end * eta < 0, np.copysign(0.0, eta), end) for end in ends]
+            means["lwr"], means["upr"] = np.sort([link.mean(end) for end in ends], axis=0)
+        if "se_fit" in columns:
+            means["se_fit"] = columns["se_fit"] * np.abs(link.slope(eta, means["fit"]))
+        return means
+
+    def _unlogged(self, columns: dict[str, Floats]) -> dict[str, Floats]:
+        logged, smearing = logarithm(self.model.fit.design.formula.response), self.model.baseline.smearing or np.nan
+        assert logged
+        # Smearing corrects a mean. The ends of a prediction interval are quantiles, which need no correction.
+        for_ends = 1.0 if self.request.interval == "prediction" else smearing
+        mean = np.exp(columns["fit"] * logged.log_of_base) * smearing
+        unlogged = {"fit": mean - logged.added}
+        for name in {"lwr", "upr"} & columns.keys():
+            unlogged[name] = np.exp(columns[name] * logged.log_of_base) * for_ends - logged.added
+        if "se_fit" in columns:
+            unlogged["se_fit"] = columns["se_fit"] * logged.log_of_base * mean
+        return unlogged
+
+    def _reasons(self, new: NewRows, chunk: Chunk, has_fit: Mask) -> Iterator[tuple[str, Factor]]:
+        for name, rows in new.gaps.missing.items():
+            yield MISSING, _flagged(rows, f"missing {name}")
+        for node, rows in new.gaps.invalid:
+            yield MISSING, _flagged(rows, f"{node.text} is not finite")
+        for label, rows in new.unseen.items():
+            column = new.variables.factor(label)
+            texts = ["", *(f"unseen level {quoted(level)} of {label}" for level in column.levels)]
+            yield UNSEEN, Factor(np.where(rows, column.codes + 1, 0), texts)
+        for name, span in self.model.baseline.ranges.items():
+            values = chunk.numbers(name)
+            if not span.min <= values.min(initial=span.min) or not values.max(initial=span.max) <= span.max:
+                yield (
+                    EXTRAPOLATED,
+                    _flagged(((values < span.min) | (values > span.max)) & has_fit, f"extrapolation in {name}"),
+                )
+
+    def _notes(self, new: NewRows, chunk: Chunk, has_fit: Mask) -> Factor:
+        reasons = list(self._reasons(new, chunk, has_fit))
+        if not reasons:
+            return Factor(np.zeros(len(chunk), np.int32), [""])
+        rows: dict[str, Mask] = {}
+        for sort, reason in reasons:
+            rows[sort] = (reason.codes > 0) | rows.get(sort, False)
+        self.tally.entries.append(Counter({sort: int(mask.sum()) for sort, mask in rows.items()}))
+        joined = crossed([replace(reason, ranks=[0] * len(reason.levels)) for _, reason in reasons], "\0", False)
+        return Factor.merging(joined.codes, ["; ".join(filter(None, level.split("\0"))) for level in joined.levels])

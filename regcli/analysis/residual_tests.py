@@ -1,0 +1,169 @@
+"""The statistics behind `diagnostics`. Their rows carry the measures of `influence`."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from regcli.analysis.influence import PEARSON, PREDICTOR, WORKING_RESIDUAL, WORKING_WEIGHT
+from regcli.data.chunk import Chunk
+from regcli.design.design import Design
+from regcli.engine.dataset import Dataset
+from regcli.model.fit import Fit, Fitted
+from regcli.model.regression import least_squares
+from regcli.numeric.arrays import Floats
+from regcli.numeric.distributions import chi_squared_p_value, f_p_value, ratio
+from regcli.numeric.matrix import Matrix
+from regcli.numeric.moments import Moments
+
+FEW_ROWS = 5000
+"""Up to here the residuals are held in memory, for Shapiro-Wilk and the exact moments of Durbin-Watson."""
+_EXACT_DURBIN_WATSON_BELOW = 100
+
+
+class Test(NamedTuple):
+    statistic: float
+    df: float | None
+    p_value: float | None
+    effect: float
+
+
+@dataclass
+class ResidualSums:
+    powers: Floats
+    """Sums of the residuals to the powers 0 to 4."""
+    steps: float
+    """The sum of squared differences between neighbours."""
+    first: float
+    last: float
+
+    @classmethod
+    def of(cls, values: Floats) -> ResidualSums:
+        squares, steps = values * values, np.diff(values)
+        powers = np.array([len(values), values.sum(), squares.sum(), squares @ values, squares @ squares])
+        first, last = values[[0, -1]] if len(values) else (math.nan, math.nan)
+        return cls(powers, float(steps @ steps), first, last)
+
+    def __add__(self, other: ResidualSums) -> ResidualSums:
+        if not (self.powers[0] and other.powers[0]):
+            return self if self.powers[0] else other
+        steps = self.steps + other.steps + (other.first - self.last) ** 2
+        return ResidualSums(self.powers + other.powers, steps, self.first, other.last)
+
+    def shape(self) -> tuple[float, float]:
+        """Skewness and excess kurtosis."""
+        mean, m2, m3, m4 = self.powers[1:] / self.powers[0]
+        variance = m2 - mean**2
+        fourth = m4 - 4 * mean * m3 + 6 * mean**2 * m2 - 3 * mean**4
+        return float((m3 - 3 * mean * m2 + 2 * mean**3) / variance**1.5), float(fourth / variance**2 - 3)
+
+
+def _reset_rows(
+    design: Design, origin: float, unit: float, is_weighted: bool, chunk: Chunk
+) -> tuple[Matrix, Floats | None]:
+    z = (chunk.numbers(PREDICTOR) - origin) / unit
+    matrix = design.matrix(chunk).beside(z * z, z * z * z, chunk.numbers(WORKING_RESIDUAL))
+    return matrix, chunk.numbers(WORKING_WEIGHT) if is_weighted else None
+
+
+def reset(fitted: Fitted, data: Dataset, predictor: Moments) -> Test | None:
+    """Ramsey's test: do the square and cube of the fitted values explain the residuals? The effect is their share."""
+    fit, design = fitted.fit, fitted.fit.design
+    if not predictor.sd > 1e-12 * abs(predictor.mean):
+        return None
+    origin = predictor.mean if design.formula.intercept and not design.formula.offsets else 0.0
+    rows = partial(_reset_rows, design, origin, predictor.sd, bool(fit.family or fitted.frame.spec.weights))
+    known = np.append(np.flatnonzero(fit.is_estimated), [design.width, design.width + 1])
+    solution = least_squares(data, rows, design.formula.intercept).solve(known)
+    df, gain = int((~np.isnan(solution.coefficients[-2:])).sum()), float(solution.explained[-2:].sum())
+    df_left = fit.statistics["df_residual"] - df
+    if not df or df_left < 1:
+        return None
+    share = gain / (gain + solution.rss)
+    if fit.family and fit.family.fixed_dispersion:
+        return Test(gain, df, chi_squared_p_value(gain, df), share)
+    statistic = ratio(gain / df, solution.rss / df_left)
+    return Test(statistic, df, f_p_value(statistic, df, df_left), share)
+
+
+def _variance_rows(design: Design, variance: float, chunk: Chunk) -> tuple[Matrix, None]:
+    return design.matrix(chunk).beside(chunk.numbers(PEARSON) ** 2 / variance - 1), None
+
+
+def breusch_pagan(fit: Fit, data: Dataset, sums: ResidualSums) -> Test | None:
+    """Koenker's studentised form. The effect is how much the variance varies, relative to its mean."""
+    count = sums.powers[0]
+    rows = partial(_variance_rows, fit.design, sums.powers[2] / count)
+    solution = least_squares(data, rows, fit.design.formula.intercept).solve(np.flatnonzero(fit.is_estimated))
+    explained, df = float(solution.explained[fit.design.formula.intercept :].sum()), solution.rank - 1
+    if df < 1 or explained + solution.rss < 1e-20 * count:
+        return None
+    statistic = float(count * explained / (explained + solution.rss))
+    return Test(statistic, df, chi_squared_p_value(statistic, df), math.sqrt(explained / count))
+
+
+def durbin_watson(fitted: Fitted, sums: ResidualSums, few: Chunk | None) -> Test:
+    """The p-value is for positive autocorrelation, as in lmtest. The effect is the correlation of neighbours."""
+    statistic, count = float(sums.steps / sums.powers[2]), int(sums.powers[0])
+    mean, variance, p_value = 2.0, 4 / count, None
+    if few is not None:
+        unscaled, df = fitted.solution.unscaled, count - fitted.solution.rank
+        basis = (
+            unscaled.root.T
+            @ fitted.fit.design.matrix(few).to_array(unscaled.shift)
+            * np.sqrt(few.numbers(WORKING_WEIGHT))
+        )
+        steps = np.diff(basis)
+        inner, curved = steps @ steps.T, np.diff(np.pad(steps, ((0, 0), (1, 1))))
+        trace = 2 * (count - 1) - np.trace(inner)
+        trace_of_square = 2 * (3 * count - 4) - 2 * (curved**2).sum() + (inner**2).sum()
+        mean = trace / df
+        variance = 2 * (trace_of_square - trace * mean) / (df * (df + 2))
+        if count < _EXACT_DURBIN_WATSON_BELOW:
+            differences = np.diff(np.linalg.svd(basis)[2][len(basis) :] if len(basis) else np.eye(count))
+            p_value = _chance_of_negative(np.linalg.eigvalsh(differences @ differences.T) - statistic)
+    if p_value is None:
+        p_value = float(special.ndtr((statistic - mean) / np.sqrt(variance)))
+    return Test(statistic, None, p_value, 1 - statistic / 2)
+
+
+def _chance_of_negative(weights: Floats) -> float:
+    """That a weighted sum of chi-squares with one degree of freedom is below zero, by Imhof's integral."""
+    step = 0.02
+    u = np.exp(np.arange(-40, 40, step))[:, None] * weights
+    integrand = np.sin(np.arctan(u).sum(axis=1) / 2) * np.exp(-np.log1p(u * u).sum(axis=1) / 4)
+    return float(np.clip(0.5 - integrand.sum() * step / np.pi, 0, 1))
+
+
+def shapiro_wilk(few: Chunk, sums: ResidualSums) -> Test:
+    from scipy.stats import shapiro
+
+    residuals = few.numbers(PEARSON)
+    statistic, p_value = shapiro(residuals / np.abs(residuals).max())
+    return Test(float(statistic), None, float(p_value), sums.shape()[0])
+
+
+def jarque_bera(sums: ResidualSums) -> Test:
+    skewness, kurtosis = sums.shape()
+    statistic = float(sums.powers[0] / 6 * (skewness**2 + kurtosis**2 / 4))
+    return Test(statistic, 2, chi_squared_p_value(statistic, 2), skewness)
+
+
+def variance_inflation(fitted: Fitted) -> list[tuple[str, float | None, int]]:
+    """Fox and Monette's generalised factor for each term, with its number of columns."""
+    fit, design = fitted.fit, fitted.fit.design
+    slopes = np.flatnonzero(fit.is_estimated)[design.formula.intercept :]
+    root = fitted.solution.unscaled.root[slopes][:, design.formula.intercept :]
+    root = root / np.linalg.norm(root, axis=1, keepdims=True)
+    inverse = np.linalg.inv(root).T
+    rows: list[tuple[str, float | None, int]] = []
+    for label, columns in zip(design.formula.term_labels, design.term_columns, strict=True):
+        own = np.isin(slopes, columns)
+        logs = (np.linalg.slogdet(part[own] @ part[own].T)[1] for part in (root, inverse))
+        rows.append((label, float(np.exp(sum(logs))) if own.any() else None, int(own.sum())))
+    return rows

@@ -1,0 +1,73 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from regcli.cli import options
+from regcli.cli.command import DATA, FORMULA, define
+from regcli.cli.options import Option
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from regcli.analysis.pictures.picture import Picture
+    from regcli.cli.session import Session
+    from regcli.engine.load import Table
+    from regcli.model.fit import Fitted
+    from regcli.notes import Notes
+
+
+@define(
+    "Check a model's assumptions",
+    ['regcli diagnostics sample_data/Utilities.csv "ccf ~ temp" --plot checks.png'],
+    DATA,
+    FORMULA,
+    Option("--rows", "per_row", is_flag=True, help="Write the input with each row's residuals and influence."),
+    options.PLOT,
+    *options.MODEL,
+    *options.USUAL,
+)
+def command(session: Session, data: str, formulas: Sequence[str], per_row: bool, plot: str | None) -> None:
+    """Test linearity, constant variance, independence, normality, outliers, influence and collinearity.
+
+    Each check has a verdict and, if there is a problem, a remedy. --plot draws R's four panels. The tables are
+    checks, vif and influential.
+    """
+    from functools import partial
+
+    from regcli.analysis.diagnostics import Diagnosis
+    from regcli.analysis.influence import MEASURES, Influence, measures_of_input
+    from regcli.analysis.pictures.residuals import residual_picture
+    from regcli.cli.models import each_fit, load_one
+    from regcli.cli.output import Result
+    from regcli.cli.rows import annotated
+    from regcli.engine.rows import Annotate
+    from regcli.model.fitting import fit_model
+    from regcli.render.text.findings import diagnostics_text
+
+    spec, table = load_one(session, data, formulas[0], is_copied=per_row)
+
+    def measures(rows: Table, notes: Notes) -> Annotate:
+        fitted = fit_model(spec, rows, notes)
+        return partial(measures_of_input, fitted.evaluator, Influence.of(fitted))
+
+    def analyse(fitted: Fitted, notes: Notes) -> tuple[Result, Picture | None]:
+        diagnosis = Diagnosis(fitted, for_plots=bool(plot))
+        tables = {
+            "checks": lambda: diagnosis.checks,
+            "vif": lambda: diagnosis.vif,
+            "influential": diagnosis.influential,
+        }
+        return Result(tables, partial(diagnostics_text, diagnosis)), residual_picture(diagnosis) if plot else None
+
+    if not per_row:
+        session.output.results_and_pictures(session.by, each_fit(session, spec, table, analyse))
+        return
+    if plot:
+        session.output.draw(
+            plot,
+            session.by,
+            list(each_fit(session, spec, table, lambda fitted, _: residual_picture(Diagnosis(fitted, True)))),
+        )
+    rows = annotated(session, table, MEASURES, measures)
+    session.output.add_columns(rows, {name: name for name in MEASURES})
+    session.output.rows(rows, "rows")

@@ -1,0 +1,56 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from regcli.cli import options
+from regcli.cli.command import OPTIONAL_FORMULA, SOURCE, define
+from regcli.cli.options import Option
+from regcli.errors import DataError, UsageError
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from regcli.cli.session import Session
+    from regcli.model.fit import Fit, Fitted
+    from regcli.notes import Notes
+
+
+@define(
+    "Test linear restrictions on the coefficients",
+    ["regcli hypothesis sample_data/Utilities.csv \"ccf ~ temp\" -t 'temp = -3'"],
+    SOURCE,
+    OPTIONAL_FORMULA,
+    Option(
+        "-t",
+        "--test",
+        "tests",
+        metavar="EQUATION",
+        multiple=True,
+        required=True,
+        help="A restriction, as in 'a = 2 * b'. Repeatable.",
+    ),
+    *options.MODEL,
+    *options.USUAL,
+)
+def command(session: Session, data: str, formulas: Sequence[str], tests: Sequence[str]) -> None:
+    """Test each restriction, and all of them jointly, as car's linearHypothesis() does.
+
+    Coefficients are named as fit prints them. The tables are hypothesis and restrictions.
+    """
+    from functools import partial
+
+    from regcli.analysis.hypothesis import test_restrictions
+    from regcli.cli.models import each_estimate
+    from regcli.cli.output import Result
+    from regcli.render.text.tests import hypothesis_text
+
+    def analyse(fit: Fit, fitted: Fitted | None, notes: Notes) -> Result:
+        try:
+            tables = test_restrictions(fit, tests)
+        except UsageError as error:
+            # One group may lack a level that the others have.
+            raise DataError(error.message, error.hint) if session.by else error from None
+        return Result.of(tables, partial(hypothesis_text, fit, tables))
+
+    results = each_estimate(session, data, formulas, lambda spec: None, analyse)
+    session.output.results(session.by, results)

@@ -1,0 +1,53 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from regcli.cli import options
+from regcli.cli.command import DATA, OPTIONAL_FORMULA, define
+from regcli.errors import UsageError
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from regcli.cli.session import Session
+
+
+@define(
+    "Draw the data, with a model if one is given",
+    [
+        'regcli plot sample_data/faithful.csv "waiting ~ eruptions" -o faithful.png',
+        "regcli plot sample_data/faithful.csv",
+    ],
+    DATA,
+    OPTIONAL_FORMULA,
+    options.COLUMNS,
+    *options.MODEL,
+    *options.INPUT,
+    options.OUTPUT_FILE,
+    options.QUIET,
+    *options.RUNNING,
+)
+def command(session: Session, data: str, formulas: Sequence[str], columns: Sequence[str]) -> None:
+    """Draw the data with the fitted curve and its bands, or without a formula a scatterplot matrix.
+
+    There is a panel for each predictor and a line for each level of a factor. -o takes a .png, .svg or .pdf file;
+    without it the plot is drawn in the terminal.
+    """
+    if formulas:
+        from regcli.analysis.pictures.fitted import fitted_picture
+        from regcli.cli.models import each_fit, load_one
+
+        if columns:
+            raise UsageError("-c is for the scatterplot matrix, which is drawn without a formula")
+        spec, table = load_one(session, data, formulas[0])
+        pictures = each_fit(session, spec, table, lambda fitted, notes: fitted_picture(fitted))
+    else:
+        from regcli.analysis.pictures.pairs import pairs_picture
+
+        for option in options.MODEL:
+            if option is not options.BY and session.settings[str(option.name)]:
+                raise UsageError(f"--{option.name} needs a formula")
+        table, names = session.load_columns(session.open(data, columns), columns)
+        numeric = table.of_kind(names, ("number", "date"), are_required=bool(columns))
+        pictures = session.each(table, lambda rows, notes: pairs_picture(rows, numeric))
+    session.output.draw(session.output.path, session.by, list(pictures))

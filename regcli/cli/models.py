@@ -1,0 +1,94 @@
+"""From the command line to models: fitted now, or read from a file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from regcli.cli.session import Session
+from regcli.data.names import clean
+from regcli.design.uses import strictest
+from regcli.engine.groups import Key
+from regcli.engine.load import Table
+from regcli.errors import UsageError
+from regcli.formula.parser import parse
+from regcli.formula.terms import expand, parse_formula
+from regcli.model.fit import Fit, Fitted
+from regcli.model.fitting import fit_model
+from regcli.model.spec import CLASSICAL, Spec
+from regcli.notes import Notes
+from regcli.numeric.families import family_named
+
+if TYPE_CHECKING:
+    from regcli.model.saved import Models
+
+T = TypeVar("T")
+_MODEL_OPTIONS = ("family", "link", "weights", "subset", "center", "ref", "vcov", "by")
+
+
+def specify(session: Session, text: str) -> Spec:
+    family, link, weights, subset, center, ref, vcov, _ = map(session.settings.get, _MODEL_OPTIONS)
+    if link and not family:
+        raise UsageError("--link needs a --family")
+    kind, _, cluster = (vcov or CLASSICAL).partition(":")
+    spec = Spec(
+        expand(parse_formula(text)),
+        family_named(family, link) if family else None,
+        None if weights is None else parse(weights),
+        None if subset is None else parse(subset),
+        center or (),
+        {name: clean(level) for name, level in ref or ()},
+        kind,
+        cluster.strip("`") or None,
+    )
+    spec.check()
+    return spec
+
+
+def load_for(session: Session, path: str, specs: Sequence[Spec], is_copied: bool = False) -> tuple[list[Spec], Table]:
+    source = session.open(path, [name for spec in specs for name in spec.names()], is_copied)
+    specs = [spec.bound(source, session.by) for spec in specs]
+    for spec in specs:
+        for warning in spec.formula.warnings:
+            session.notes.warn(warning)
+    return specs, session.load(source, strictest(pair for spec in specs for pair in spec.uses(source).items()))
+
+
+def load_one(session: Session, path: str, formula: str, is_copied: bool = False) -> tuple[Spec, Table]:
+    (spec,), table = load_for(session, path, [specify(session, formula)], is_copied)
+    return spec, table
+
+
+def each_fit(session: Session, spec: Spec, table: Table, work: Callable[[Fitted, Notes], T]) -> Iterator[tuple[Key, T]]:
+    return session.each(table, lambda rows, notes: work(fit_model(spec, rows, notes), notes))
+
+
+def load_saved(session: Session, path: str) -> Models:
+    from regcli.model.saved import load_models
+
+    models = load_models(path)
+    for option in _MODEL_OPTIONS:
+        if session.settings.get(option):
+            raise UsageError(
+                f"--{option} cannot change a saved model", "Give it to regcli fit when you save the model."
+            )
+    session.output.protect(path)
+    session.by = models.by
+    return models
+
+
+def each_estimate(
+    session: Session,
+    path: str,
+    formulas: Sequence[str],
+    check: Callable[[Spec], None],
+    work: Callable[[Fit, Fitted | None, Notes], T],
+) -> list[tuple[Key, T]]:
+    """For commands that take either DATA FORMULA or a saved model, which comes without its rows."""
+    if formulas:
+        spec, table = load_one(session, path, formulas[0])
+        check(spec)
+        return list(each_fit(session, spec, table, lambda fitted, notes: work(fitted.fit, fitted, notes)))
+    models = load_saved(session, path)
+    check(models.spec)
+    return [(key, work(model.fit, None, session.notes)) for key, model in models.groups.items()]

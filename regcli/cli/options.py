@@ -1,0 +1,171 @@
+"""The options that commands share, each defined once so that it means the same everywhere."""
+
+from __future__ import annotations
+
+import codecs
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from regcli.cli.completion import complete_columns
+
+FAMILIES = ("gaussian", "binomial", "poisson", "gamma", "inverse-gaussian", "quasibinomial", "quasipoisson")
+LINKS = ("identity", "log", "logit", "probit", "cloglog", "cauchit", "inverse", "sqrt")
+FORMATS = ("text", "json", "csv", "tsv", "md", "latex", "html")
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+
+
+class Option(click.Option):
+    """An option under a heading in the help."""
+
+    def __init__(self, *names: str, section: str = "Options", **settings: Any) -> None:
+        if convert := settings.pop("convert", None):
+            settings["callback"] = lambda context, option, value: value if value is None else convert(value)
+        super().__init__(names, **settings)
+        self.section = section
+
+
+def names_in(lists: Sequence[str]) -> tuple[str, ...]:
+    """From comma-separated lists, in which a name with a comma goes in backticks."""
+    names = (name.strip().strip("`") for text in lists for name in re.findall(r"(?:`[^`]*`|[^,])+", text))
+    return tuple(dict.fromkeys(filter(None, names)))
+
+
+def column_list(*names: str, **settings: Any) -> Option:
+    return Option(*names, metavar="COLS", multiple=True, convert=names_in, shell_complete=complete_columns, **settings)
+
+
+def assignments(texts: Sequence[str]) -> list[tuple[str, str]]:
+    pairs = [re.fullmatch(r"\s*(`[^`]+`|[^=]+?)\s*=(.*)", text, re.DOTALL) for text in texts]
+    if not all(pairs):
+        raise click.BadParameter("write a column, = and a value, with no space between them.")
+    return [(pair[1].strip("`"), pair[2]) for pair in pairs if pair]
+
+
+def finite(value: float) -> float:
+    if not math.isfinite(value):
+        raise click.BadParameter("it must be a finite number.")
+    return value
+
+
+def _level(value: float) -> float:
+    if not 0 < value < 1:
+        raise click.BadParameter("it must lie between 0 and 1, as in 0.95.")
+    return value
+
+
+def _delimiter(text: str) -> str:
+    delimiter = _DELIMITER_NAMES.get(text.lower(), text)
+    if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
+        raise click.BadParameter("it must be one ASCII character, or tab or space.")
+    return delimiter
+
+
+def _encoding(name: str) -> str:
+    try:
+        b"".decode(name), "a".encode(name)
+    except (LookupError, UnicodeError):
+        raise click.BadParameter(f"there is no encoding {name}; some are utf-8, cp1250 and shift_jis.") from None
+    return codecs.lookup(name).name
+
+
+def _vcov(text: str) -> str:
+    kind, colon, column = text.partition(":")
+    if not re.fullmatch(r"classical|hc[0-3]|cluster:.+", kind.lower() + colon + column, re.DOTALL):
+        raise click.BadParameter("it must be classical, hc0, hc1, hc2, hc3 or cluster:COLUMN.")
+    return kind.lower() + colon + column
+
+
+def _in(section: str) -> Callable[..., Option]:
+    return lambda *names, **settings: Option(*names, section=section, **settings)
+
+
+_model, _input, _output, _running = map(_in, ("Model", "Input", "Output", "Running"))
+
+BY = column_list("--by", section="Model", help="Work on each group of rows apart.")
+SUBSET = _model(
+    "--subset", metavar="EXPR", shell_complete=complete_columns, help="Use only the rows where EXPR is true."
+)
+REF = _model(
+    "--ref",
+    metavar="COL=LEVEL",
+    multiple=True,
+    convert=assignments,
+    shell_complete=complete_columns,
+    help="Make LEVEL the baseline of COL.",
+)
+MODEL = (
+    _model(
+        "--family",
+        type=click.Choice(FAMILIES, case_sensitive=False),
+        metavar="NAME",
+        help=f"Fit a glm: {', '.join(FAMILIES)}.",
+    ),
+    _model("--link", type=click.Choice(LINKS), metavar="NAME", help=f"The glm's link: {', '.join(LINKS)}."),
+    _model("--weights", metavar="EXPR", shell_complete=complete_columns, help="A weight for each row."),
+    SUBSET,
+    column_list("--center", section="Model", help="Subtract these columns' means first."),
+    REF,
+    _model("--vcov", metavar="KIND", convert=_vcov, help="Standard errors: classical, hc0 to hc3, or cluster:COL."),
+    BY,
+)
+INPUT = (
+    _input("-d", "--delimiter", metavar="CHAR", convert=_delimiter, help="The separator, or tab or space."),
+    _input("--decimal", type=click.Choice(".,"), help="The decimal mark."),
+    _input("-e", "--encoding", metavar="NAME", convert=_encoding, help="If not UTF-8, UTF-16 or Windows-1252."),
+    _input("--skip", type=click.IntRange(0), metavar="N", help="The header is the first row after N lines."),
+    _input("--no-header", is_flag=True, help="Call the columns V1, V2 and so on."),
+    _input("--sheet", metavar="NAME", help="A workbook's sheet, by name or number."),
+    _input("--date-format", metavar="FORMAT", help="How dates are written, as in %d/%m/%Y."),
+    _input(
+        "--na",
+        metavar="TOKEN",
+        multiple=True,
+        help="What marks a missing value, in place of the usual tokens. Repeatable.",
+    ),
+)
+OUTPUT_FILE = _output(
+    "-o",
+    "--output",
+    type=click.Path(readable=False),
+    metavar="FILE",
+    help="Write to FILE, whose extension picks the format.",
+)
+QUIET = _output("-q", "--quiet", is_flag=True, help="No notes or progress; warnings remain.")
+RUNNING = (
+    _running("--threads", type=click.IntRange(1, 256), metavar="N", help="By default one for each core, up to 8."),
+    _running("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+)
+LEVEL = Option(
+    "--level", type=float, default=0.95, metavar="P", convert=_level, help="The intervals' level; 0.95 by default."
+)
+EXPONENTIATE = Option("--exponentiate", is_flag=True, help="Give odds ratios or rate ratios.")
+COLUMNS = column_list("-c", "--columns", help="Only these columns, separated by commas.")
+PLOT = Option(
+    "--plot",
+    type=click.Path(readable=False),
+    metavar="FILE",
+    help="Draw to a .png, .svg or .pdf file, or to the terminal with -.",
+)
+MAIL = (
+    _in("Mail")("--to", metavar="ADDRESS", multiple=True, help="A recipient of the eml output. Repeatable."),
+    _in("Mail")("--from", "sender", metavar="ADDRESS", help="Its sender."),
+    _in("Mail")("--subject", metavar="TEXT", help="Its subject."),
+)
+
+
+def output(formats: Sequence[str] = FORMATS) -> tuple[Option, ...]:
+    return (
+        _output("-f", "--format", type=click.Choice(formats), metavar="NAME", help=f"{', '.join(formats)}."),
+        _output("--table", metavar="NAME", help="Print this one of the result's tables."),
+        OUTPUT_FILE,
+        _output("--digits", type=click.IntRange(1, 22), metavar="N", help="Significant digits in output for people."),
+        _output("--verbatim", is_flag=True, help="Do not guard CSV cells that a spreadsheet would run."),
+        QUIET,
+    )
+
+
+USUAL = (*INPUT, *output(), *RUNNING)

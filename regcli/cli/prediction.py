@@ -1,0 +1,98 @@
+"""The models and the rows that `predict` brings together."""
+
+import csv
+import io
+import math
+from collections.abc import Sequence
+from functools import partial
+from itertools import product
+
+from regcli import limits
+from regcli.analysis.predict import MISSING, NO_MODEL, Predictor, Request, Tally, unpredicted
+from regcli.cli.models import each_fit, load_one, load_saved
+from regcli.cli.session import Session
+from regcli.data.names import Names
+from regcli.data.options import InputOptions
+from regcli.data.source import Source
+from regcli.engine.groups import Key, group_name
+from regcli.engine.load import Table
+from regcli.engine.rows import Annotate, Rows, annotate, annotate_groups, on_this_machine
+from regcli.errors import DataError, UsageError
+from regcli.model.baseline import describe_inputs, smearing
+from regcli.model.fit import Fitted
+from regcli.model.saved import Model, Models
+from regcli.notes import Notes, listed
+
+
+def models_for(
+    session: Session, data: str, formulas: Sequence[str], request: Request, is_copied: bool
+) -> tuple[Models, Table | None]:
+    """With the rows that they were fitted on, unless they were saved."""
+    table = None
+
+    def model(fitted: Fitted, notes: Notes) -> Model:
+        baseline = describe_inputs(fitted.frame)
+        baseline.smearing = smearing(fitted) if request.back_transform else None
+        return Model(fitted.fit, baseline)
+
+    if formulas:
+        spec, table = load_one(session, data, formulas[0], is_copied)
+        models = Models(spec, table.readings, session.by, dict(each_fit(session, spec, table, model)))
+    else:
+        models = load_saved(session, data)
+    request.check(models.spec)
+    if not all(model.fit.is_estimated.all() for model in models.groups.values()) and not is_copied:
+        session.notes.warn(
+            "the model has aliased terms, so predictions hold only for rows that keep the same ties among them"
+        )
+    return models, table
+
+
+def new_rows(session: Session, models: Models, path: str) -> Table:
+    needed = models.inputs()
+    source = session.open(path, list(needed), is_copied=True)
+    models.require(needed, source)
+    return session.load(source, needed, locally=True, may_be_empty=True)
+
+
+def grid_rows(session: Session, models: Models, at: Sequence[tuple[str, str]]) -> Table:
+    """Every combination of the values, the first varying fastest, and in each group unless one is named."""
+    needed = models.inputs()
+    names = Names(list(needed), "the model")
+    values: dict[str, list[str]] = {}
+    for name, text in at:
+        values.setdefault(names.names[names.index(name)], []).extend(
+            next(csv.reader([" ".join(text.splitlines())])) or [""]
+        )
+    if lacking := [name for name in needed if name not in values and name not in models.by]:
+        raise UsageError(f"the model also needs {listed(lacking)}", f"Add --at {lacking[0]}=VALUE.")
+    free = [name for name in models.by if name not in values]
+    keys = list(dict.fromkeys(tuple(key[models.by.index(name)] for name in free) for key in models.groups))
+    if (count := len(keys) * math.prod(map(len, values.values()))) > limits.GRID_ROWS:
+        raise UsageError(f"--at makes {count:,} rows; the limit is {limits.GRID_ROWS:,}", "Give the rows with --new.")
+    table = io.StringIO()
+    rows = ((*key, *row[::-1]) for key in keys for row in product(*reversed(values.values())))
+    csv.writer(table).writerows([[*free, *values], *rows])
+    options = InputOptions(
+        ",", ".", "utf-8", date_format=session.settings["date_format"], na=session.settings["na"], is_bare=True
+    )
+    try:
+        return session.load(
+            Source("--at", options, (), session.notes, table.getvalue().encode(errors="replace")), needed, locally=True
+        )
+    except DataError as error:
+        raise UsageError(f"--at: {error.message.partition(': ')[2] or error.message}") from None
+
+
+def predicted(session: Session, models: Models, table: Table, request: Request, tally: Tally) -> Rows:
+    def for_group(key: Key | None, rows: Table) -> Annotate:
+        if key is None:
+            return partial(unpredicted, request, tally, MISSING, f"missing {listed(models.by, joiner='or')}")
+        if key not in models.groups:
+            return partial(unpredicted, request, tally, NO_MODEL, f"no model for {group_name(models.by, key)}")
+        return Predictor(models.groups[key], request, tally)
+
+    table = on_this_machine(table, session.workers)
+    if models.by:
+        return annotate_groups(session.groups(table), session.workers, for_group)
+    return annotate(table, session.workers, for_group((), table))

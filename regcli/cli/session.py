@@ -1,0 +1,134 @@
+"""One run of a command: its data, its groups, its notes and its exit code."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import fields
+from typing import Any, Self, TypeVar
+
+from regcli.cli.messages import ProgressBar, say_notes
+from regcli.cli.output import Output
+from regcli.data.column_type import Use
+from regcli.data.options import InputOptions
+from regcli.data.source import Source
+from regcli.engine.dataset import Threads
+from regcli.engine.groups import Groups, Key, find_groups, group_name
+from regcli.engine.load import Reader, Table, load, reader_on
+from regcli.engine.store import Store
+from regcli.engine.workers import Workers
+from regcli.errors import DataError, RegcliError
+from regcli.notes import Note, Notes, counted, listed
+
+T = TypeVar("T")
+CHECK_FAILED, INCOMPLETE = 3, 4
+
+
+class Session:
+    def __init__(self, settings: Mapping[str, Any], command_line: str) -> None:
+        self.settings, self.command_line = settings, command_line
+        self.by: tuple[str, ...] = settings.get("by") or ()
+        self.notes = Notes()
+        self.exit_code = 0
+        self._progress = ProgressBar()
+        self.workers = Workers(settings["threads"], None if settings["quiet"] else self._progress)
+        self.output = Output(settings, self.notes, self._progress.close)
+        self._cluster: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+        self._progress.close()
+        self.workers.close()
+        if self._cluster:
+            self._cluster.close()
+        if kind is None or issubclass(kind, RegcliError):
+            say_notes(self.notes, self.settings["quiet"])
+
+    def mark_incomplete(self) -> None:
+        self.exit_code = self.exit_code or INCOMPLETE
+
+    def open(self, path: str, wanted: Sequence[str], is_copied: bool = False) -> Source:
+        """`is_copied` says that the output holds all of this input, and so may take its place."""
+        options = InputOptions(
+            **{f.name: self.settings[f.name] for f in fields(InputOptions) if f.name in self.settings}
+        )
+        source = Source(path, options, [*wanted, *self.by], self.notes)
+        self.output.protect(source, is_copied)
+        return source
+
+    def load(self, source: Source, uses: Mapping[str, Use], locally: bool = False, may_be_empty: bool = False) -> Table:
+        """With the columns of --by."""
+        read: Reader = reader_on(lambda: Threads(self.workers, Store()))
+        if (address := self.settings["scheduler"]) and not locally:
+            from regcli.engine.cluster import Cluster
+
+            self._cluster = self._cluster or Cluster(address, self.workers)
+            read = self._cluster.read
+        return load(source, {**dict.fromkeys(self.by, "key"), **uses}, read, self.notes, may_be_empty)
+
+    def load_columns(self, source: Source, columns: Sequence[str]) -> tuple[Table, list[str]]:
+        """The columns that were named, or else all but those of --by."""
+        names = source.first.names
+        grouping = {names.index(name) for name in self.by}
+        chosen = list(columns) or [name for name in source.data_columns() if names.index(name) not in grouping]
+        return self.load(source, dict.fromkeys(chosen, "value")), chosen
+
+    def groups(self, table: Table) -> Groups:
+        groups = find_groups(table, self.by)
+        if count := groups.rows_without_group:
+            self.notes.note(f"no group for {counted(count, 'row')} with a missing {listed(self.by, joiner='or')}")
+        return groups
+
+    def each(self, table: Table, work: Callable[[Table, Notes], T]) -> Iterator[tuple[Key, T]]:
+        """The work's result for each group that has one. Without --by, the one group has the empty key."""
+        if not self.by:
+            yield (), work(table, self.notes)
+            return
+        groups, log = self.groups(table), GroupLog(self)
+        for key, rows in self.workers.tracked(groups, "Groups", len(groups.keys)):
+            if key is not None:
+                yield from ((key, result) for result in log.attempt(key, work, rows))
+        log.close()
+
+
+class GroupLog:
+    """Gathers the groups' notes and failures, so that what many have in common is said once."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._groups_by_note: dict[Note, list[str]] = defaultdict(list)
+        self._failures: list[tuple[str, DataError]] = []
+        self._successes = 0
+
+    def attempt(self, key: Key, work: Callable[[Table, Notes], T], rows: Table) -> list[T]:
+        """The result, or nothing if the group's rows are at fault."""
+        notes, name = Notes(), group_name(self._session.by, key)
+        try:
+            result = work(rows, notes)
+        except DataError as error:
+            self._failures.append((name, error))
+            return []
+        self._successes += 1
+        for note in notes.items:
+            self._groups_by_note[note].append(name)
+        return [result]
+
+    def close(self) -> None:
+        session = self._session
+        if not self._successes:
+            if not self._failures:
+                raise DataError(f"no row has a value of {listed(session.by)}")
+            name, error = self._failures[0]
+            raise DataError(f"no group has a result; for {name}: {error.message}", error.hint)
+        for note, names in self._groups_by_note.items():
+            prefix = (
+                ""
+                if len(names) == self._successes > 1
+                else f"{'; '.join(names[:5])}{f' and {len(names) - 5:,} more' * (len(names) > 5)}: "
+            )
+            session.notes.items[note._replace(text=prefix + note.text)] = None
+        for name, error in self._failures:
+            session.notes.warn(f"no result for {name}: {error.message}")
+            session.mark_incomplete()

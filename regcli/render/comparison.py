@@ -1,0 +1,57 @@
+"""Models side by side, as in a paper."""
+
+import math
+from collections.abc import Sequence
+
+from regcli.analysis.summary import coefficients
+from regcli.model.fit import Fit
+from regcli.render.numbers import format_one, stars
+from regcli.render.tables import MARKUPS, Display
+
+_FOOTER = {
+    "nobs": "n",
+    "r_squared": "R-squared",
+    "adj_r_squared": "Adj. R-squared",
+    "deviance": "Deviance",
+    "aic": "AIC",
+    "bic": "BIC",
+}
+
+
+def _figure(value: float, digits: int) -> str:
+    """With its trailing zeros, so that every figure shows the same precision."""
+    if not value or not 1e-4 <= abs(value) < 1e9:
+        return format_one(value, digits)
+    return f"{value:.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
+
+
+def _statistic(key: str, value: float | None) -> str:
+    decimals = 0 if key == "nobs" else 3 if key.endswith("squared") else 1
+    return "" if value is None or math.isnan(value) else f"{value:.{decimals}f}"
+
+
+def comparison(fits: Sequence[Fit], form: str, digits: int | None) -> str:
+    # In plain text, stars hang to the right of the aligned figures.
+    gap = "   " if form == "text" else ""
+    tables = [{row["term"]: row for row in coefficients(fit).records()} for fit in fits]
+    rows = []
+    for term in dict.fromkeys(term for table in tables for term in table):
+        cells = [("", "")] * len(fits)
+        for index, row in enumerate(table.get(term) for table in tables):
+            if row and row["estimate"] is None:
+                cells[index] = (f"aliased{gap}", "")
+            elif row:
+                estimate, error = (_figure(row[key], digits or 4) for key in ("estimate", "std_error"))
+                cells[index] = (estimate + stars(row["p_value"]).strip(".").ljust(len(gap)), f"({error}){gap[1:]}")
+        rows += [[term, *(cell[0] for cell in cells)], ["", *(cell[1] for cell in cells)]]
+    responses = [fit.design.formula.response.text for fit in fits]
+    footer = [["Response", *(response + gap for response in responses)]]
+    footer += [
+        [label, *(_statistic(key, fit.statistics.get(key)) + gap for fit in fits)]
+        for key, label in _FOOTER.items()
+        if key in fits[0].statistics
+    ]
+    errors = f"Standard errors{f', {fits[0].vcov_label},' if fits[0].vcov_label else ''} in parentheses."
+    header = ["", *(f"({number + 1}){gap}" for number in range(len(fits)))]
+    caption = f"{errors} * p < 0.05, ** p < 0.01, *** p < 0.001"
+    return MARKUPS[form].whole(Display(header, rows, [True] + [False] * len(fits), footer, caption))

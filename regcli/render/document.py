@@ -1,0 +1,149 @@
+"""A page of findings, as HTML, Markdown, plain text or a mail."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from regcli.render.escape import for_markdown, visible
+from regcli.render.tables import MARKUPS, Display
+from regcli.render.text.summary import wrapped
+
+
+class Heading(NamedTuple):
+    text: str
+    level: int = 2
+
+
+class Paragraph(NamedTuple):
+    text: str
+
+
+class Item(NamedTuple):
+    text: str
+    lead: str = ""
+    tone: str = ""
+    """'good', 'bad' or neither: how the lead is coloured."""
+
+
+class Items(NamedTuple):
+    items: Sequence[Item]
+
+
+class Image(NamedTuple):
+    png: bytes
+    description: str
+    is_wide: bool = False
+
+
+Block = Heading | Paragraph | Items | Image | Display
+
+
+@dataclass
+class Document:
+    title: str
+    subtitle: str
+    blocks: list[Block] = field(default_factory=list)
+
+
+class Envelope(NamedTuple):
+    to: Sequence[str]
+    sender: str | None
+    subject: str | None
+
+
+def _data_address(image: Image) -> str:
+    return f"data:image/png;base64,{base64.b64encode(image.png).decode()}"
+
+
+def as_html(document: Document, address: Callable[[Image], str] = _data_address) -> str:
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("regcli.render"), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {
+        "visible": visible,
+        "address": address,
+        "table": MARKUPS["html"].whole,
+        "kind": lambda block: type(block).__name__,
+    }
+    return environment.get_template("page.html").render(document=document) + "\n"
+
+
+def as_markdown(document: Document) -> str:
+    parts, images = [f"# {for_markdown(document.title)}", for_markdown(document.subtitle)], list[str]()
+    for block in document.blocks:
+        match block:
+            case Heading():
+                parts.append(f"{'#' * block.level} {for_markdown(block.text)}")
+            case Paragraph():
+                parts.append(for_markdown(block.text))
+            case Items():
+                leads = (f"**{for_markdown(item.lead)}** " * bool(item.lead) for item in block.items)
+                parts.append(
+                    "\n".join(
+                        f"- {lead}{for_markdown(item.text)}" for lead, item in zip(leads, block.items, strict=True)
+                    )
+                )
+            case Image():
+                images.append(f"[figure-{len(images) + 1}]: {_data_address(block)}")
+                parts.append(f"![{for_markdown(block.description)}][figure-{len(images)}]")
+            case Display():
+                parts.append(MARKUPS["md"].whole(block).rstrip())
+    return "\n\n".join(parts + images) + "\n"
+
+
+def as_plain_text(document: Document) -> str:
+    parts = ["\n".join(wrapped(document.title) + wrapped(document.subtitle))]
+    for block in document.blocks:
+        match block:
+            case Heading():
+                parts.append(f"{visible(block.text)}:")
+            case Paragraph():
+                parts.append("\n".join(wrapped(block.text)))
+            case Items():
+                parts.append(
+                    "\n".join(
+                        line for item in block.items for line in wrapped(f"{item.lead} {item.text}".strip(), "- ", "  ")
+                    )
+                )
+            case Display():
+                parts.append(MARKUPS["text"].whole(block).rstrip())
+    return "\n\n".join(parts) + "\n"
+
+
+def as_mail(document: Document, envelope: Envelope) -> bytes:
+    import hashlib
+    from email.message import EmailMessage
+    from email.utils import formatdate
+
+    def content_id(image: Image) -> str:
+        return f"{hashlib.sha256(image.png).hexdigest()[:24]}@regcli"
+
+    message = EmailMessage()
+    headers = {
+        "To": ", ".join(envelope.to),
+        "From": envelope.sender,
+        "Subject": envelope.subject or f"{document.title}: {document.subtitle}",
+    }
+    for name, value in headers.items():
+        if value:
+            # Spelled out, a line break cannot start a header, nor can an encoded word be decoded into one.
+            message[name] = visible(" ".join(value.split())).replace("=?", "= ?")
+    message["Date"] = formatdate(localtime=True)
+    message.set_content(as_plain_text(document), cte="quoted-printable")
+    message.add_alternative(as_html(document, lambda image: f"cid:{content_id(image)}"), "html", cte="quoted-printable")
+    page = list(message.iter_parts())[-1]
+    assert isinstance(page, EmailMessage)
+    for name, image in {content_id(block): block for block in document.blocks if isinstance(block, Image)}.items():
+        page.add_related(image.png, "image", "png", cid=f"<{name}>", disposition="inline")
+    return message.as_bytes()
+
+
+def rendered(document: Document, form: str, envelope: Envelope) -> bytes:
+    if form == "eml":
+        return as_mail(document, envelope)
+    return (as_html(document) if form == "html" else as_markdown(document)).encode()

@@ -1,0 +1,180 @@
+"""The pages of `report` and `check`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+import regcli
+from regcli.analysis.check import FAIL, NOTED, Verdict
+from regcli.analysis.diagnostics import NOT_COMPUTED, PROBLEM
+from regcli.analysis.explain import figure
+from regcli.analysis.pictures.estimates import group_interval_picture
+from regcli.analysis.pictures.picture import Picture
+from regcli.analysis.report import ModelReport
+from regcli.analysis.table import ResultTable
+from regcli.engine.groups import Key, group_name
+from regcli.model.fit import Fit
+from regcli.notes import Notes, counted, listed
+from regcli.render.document import Block, Document, Heading, Image, Item, Items, Paragraph
+from regcli.render.tables import display
+
+GROUPS_WITH_PICTURES, _GROUPS_IN_DETAIL = 8, 100
+_DOTS_PER_INCH = 130
+_DESCRIPTIONS = {
+    "intervals": "The coefficients with their 95% intervals",
+    "fit": "The data with the fitted model",
+    "residuals": "Four plots of the residuals",
+}
+
+
+def _image(picture: Picture | None, description: str) -> list[Block]:
+    from regcli.render.plot_image import image
+
+    if not picture or not picture.panels:
+        return []
+    return [Image(image(replace(picture, title=""), "png", _DOTS_PER_INCH), description, picture.columns > 1)]
+
+
+def _notes_blocks(notes: Notes) -> list[Block]:
+    items = [Item(f"{note.text}.", "Warning:" * note.is_warning, "bad") for note in notes.items]
+    return [Heading("Notes"), Items(items)] if items else []
+
+
+def _provenance(command: str, sums: Mapping[str, str]) -> list[Block]:
+    made = f"regcli {regcli.__version__}, {datetime.now().astimezone():%Y-%m-%d %H:%M %Z}"
+    files = [Item(f"{name}, SHA-256 {digest}", "Data:") for name, digest in sums.items()]
+    return [Heading("Provenance"), Items([Item(command, "Command:"), Item(made, "Made by:"), *files])]
+
+
+def _figures(fit: Fit) -> dict[str, float]:
+    keys = {"deviance": "Deviance", "aic": "AIC"} if fit.family else {"r_squared": "R-squared", "sigma": "Residual sd"}
+    return {"Rows": fit.statistics["nobs"]} | {label: fit.statistics[key] for key, label in keys.items()}
+
+
+def _health(report: ModelReport) -> Item:
+    if not report.checks.rows:
+        return Item("The model's assumptions could not be checked.")
+    if report.problems:
+        return Item(f"The checks below found a problem with {listed(report.problems)}.", "Read with care.", "bad")
+    return Item("None of the checks below found a problem.", "The model suits the data.", "good")
+
+
+def _check_items(report: ModelReport) -> Iterator[Item]:
+    for check in sorted(report.checks.records(), key=lambda check: check["verdict"] != PROBLEM):
+        lead = f"{check['assumption'].capitalize()}: {check['verdict']}."
+        if check["verdict"] == PROBLEM:
+            yield Item(f"{check['finding']} {check['advice']}", lead, "bad")
+        else:
+            yield Item(check["finding"], lead, "" if check["verdict"] == NOT_COMPUTED else "good")
+
+
+def _model_blocks(report: ModelReport, level: int, with_images: bool, digits: int | None) -> Iterator[Block]:
+    def images(name: str) -> list[Block]:
+        return _image(report.pictures.get(name), _DESCRIPTIONS[name]) if with_images else []
+
+    fit = report.fit
+    yield from (Heading("Findings", level), Items([*map(Item, report.reading), _health(report)]))
+    table = display(
+        report.coefficients.only("term", "estimate", "std_error", "conf_low", "conf_high", "p_value"), digits
+    )
+    figures = "; ".join(
+        f"{label} {value:,.0f}" if abs(value) >= 1000 else f"{label} {figure(value)}"
+        for label, value in _figures(fit).items()
+        if math.isfinite(value)
+    )
+    kind = (
+        f"{fit.family.name.capitalize()} model with the {fit.family.link.name} link" if fit.family else "Linear model"
+    )
+    caption = (
+        f"{kind}. {figures}. Standard errors are {fit.vcov_label or 'classical'}; intervals are 95% Wald intervals."
+    )
+    yield Heading("Coefficients", level)
+    yield replace(table, header=["Term", "Estimate", "Std. error", "From", "To", "p"], caption=caption)
+    yield from images("intervals")
+    if drawn := images("fit"):
+        yield from (Heading("The fit", level), *drawn)
+    if report.checks.rows:
+        tests = display(report.checks.only("assumption", "check", "statistic", "df", "p_value"), digits)
+        yield from (Heading("Checks", level), Items(list(_check_items(report))))
+        yield from (replace(tests, header=["Assumption", "Test", "Statistic", "df", "p"]), *images("residuals"))
+    used = f"Of {counted(report.rows_read, 'row')} read, {fit.statistics['nobs']:,.0f} were used"
+    yield from (Heading("Rows left out", level), Paragraph(f"{used}. Left out: {listed(report.left_out) or 'none'}."))
+
+
+def _overview(
+    by: Sequence[str], reports: Mapping[Key, ModelReport], with_images: bool, digits: int | None
+) -> Iterator[Block]:
+    troubled = [group_name(by, key) for key, report in reports.items() if report.problems]
+    summary = (
+        f"The checks found a problem in {listed(troubled)}." if troubled else "The checks found no problem in any."
+    )
+    yield from (
+        Heading("Overview"),
+        Paragraph(f"The model was fitted apart in {counted(len(reports), 'group')}. {summary}"),
+    )
+    labels = list(_figures(next(iter(reports.values())).fit))
+    rows = [
+        (*key, *_figures(report.fit).values(), listed(report.problems) or "none") for key, report in reports.items()
+    ]
+    yield display(ResultTable([*by, *labels, "Problems"], list(rows)), digits or 3)
+    if with_images:
+        fits = {", ".join(key): report.fit for key, report in reports.items()}
+        yield from _image(group_interval_picture(fits), "Each coefficient across the groups")
+    if len(reports) > GROUPS_WITH_PICTURES:
+        yield Paragraph(f"The first {GROUPS_WITH_PICTURES} groups have plots, and up to {_GROUPS_IN_DETAIL} a section.")
+
+
+def report_page(
+    by: Sequence[str],
+    reports: Mapping[Key, ModelReport],
+    data: str,
+    notes: Notes,
+    with_images: bool,
+    digits: int | None,
+) -> Document:
+    first = next(iter(reports.values()))
+    formula = first.fit.design.formula
+    document = Document(
+        f"Regression of {formula.response.text}" + f" by {listed(by)}" * bool(by), f"{formula.tree.text}, on {data}"
+    )
+    if warnings := [Item(f"{note.text}.", "Warning:", "bad") for note in notes.items if note.is_warning]:
+        document.blocks.append(Items(warnings[:10]))
+    if by:
+        document.blocks += _overview(by, reports, with_images, digits)
+    for key, report in list(reports.items())[:_GROUPS_IN_DETAIL]:
+        document.blocks += [Heading(group_name(by, key))] * bool(by)
+        document.blocks += _model_blocks(report, 2 + bool(by), with_images, digits)
+    return document
+
+
+def check_page(verdict: Verdict, formula: str, data: str, digits: int | None) -> Document:
+    def items(wanted: str, tone: str) -> list[Item]:
+        return [
+            Item(finding.detail, f"{group_name(verdict.by, key) + ', ' if key else ''}{finding.check}:", tone)
+            for key, findings in verdict.findings.items()
+            for finding in findings
+            if finding.verdict == wanted
+        ]
+
+    failed, noted = items(FAIL, "bad"), items(NOTED, "")
+    groups = list(dict.fromkeys(group_name(verdict.by, key) for key, _ in verdict.failures() if key))
+    title = (
+        "The model no longer holds" + f" for {listed(groups, 3)}" * bool(groups) if failed else "The model still holds"
+    )
+    if not verdict.has_response:
+        title = "The inputs have changed" if failed else "The inputs are as expected (there are no outcomes to check)"
+    document = Document(title, f"{formula}, on {data}")
+    for heading, found in (("Failed", failed), ("Worth a look, but no alarm", noted)):
+        document.blocks += [Heading(heading), Items(found)] if found else []
+    checks = verdict.checks()
+    shown = display(checks.only(*(name for name in checks.columns if name != "detail")), digits or 3)
+    document.blocks += [Heading("All checks"), shown]
+    return document
+
+
+def with_record(document: Document, notes: Notes, command: str, sums: Mapping[str, str]) -> Document:
+    """With the notes and the provenance at its foot."""
+    return replace(document, blocks=[*document.blocks, *_notes_blocks(notes), *_provenance(command, sums)])

@@ -1,0 +1,179 @@
+"""Writing a row for each row of input. CSV, TSV and JSON are put together by Arrow, a block at a time."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from regcli.analysis.table import free_name
+from regcli.data import arrow
+from regcli.data.cells import Tokens, is_number_type
+from regcli.data.chunk import Column, Factor
+from regcli.data.names import FORMULA_START, HARMLESS
+from regcli.engine.rows import Block, Rows
+from regcli.notes import Notes
+from regcli.render import tables
+from regcli.render.numbers import format_column
+
+_JSON_NUMBER = r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?$"
+_ROW_DIGITS = 7
+
+
+def _join(*parts: Any, separator: str = "") -> Any:
+    arrays = (arrow.scalar(part) if isinstance(part, str) else part for part in parts)
+    return pc.binary_join_element_wise(*arrays, arrow.scalar(separator), null_handling="replace")
+
+
+def _where(mask: Any, chosen: Any, others: Any) -> Any:
+    return pc.if_else(arrow.from_numpy(mask), chosen, others) if mask.any() else others
+
+
+def _as_strings(column: Column, spell: Callable[[Any], Any]) -> Any:
+    """With null for what is missing. `spell` prepares text, and need see each level only once."""
+    if isinstance(column, Factor):
+        return spell(arrow.from_strings(column.levels)).take(arrow.from_numpy(column.codes, column.codes >= 0))
+    return arrow.from_numpy(column, np.isfinite(column)).cast(pa.string())
+
+
+def _all_columns(rows: Rows, block: Block, old: Callable[[int, Any], Any], new: Callable[[Column], Any]) -> list[Any]:
+    cells = [old(index, column) for index, column in enumerate(block.cells())]
+    for name, index in rows.replaced.items():
+        cells[index] = pc.coalesce(new(block.new[name]), cells[index])
+    return cells + [new(block.new[name]) for name in rows.added]
+
+
+class _Delimited:
+    def __init__(self, rows: Rows, delimiter: str, guard: bool) -> None:
+        self.rows, self.delimiter, self.guard = rows, delimiter, guard
+        self.has_guarded = False
+        self._risky = (
+            rf'(?:^|["\x{ord(delimiter):02x}\r\n])(?:[=@\t]|[-+][0-9.eE+-]*[^0-9.eE+\-"\x{ord(delimiter):02x}\r\n])'
+        )
+
+    def cells(self, cells: Any) -> Any:
+        text = arrow.joined_bytes(cells)
+        if self.guard and any(sign in text for sign in (b"=", b"@", b"+", b"-")) and not self._is_numbers(text):
+            would_run = arrow.matches(cells, FORMULA_START) & ~arrow.matches(cells, HARMLESS)
+            self.has_guarded |= bool(would_run.any())
+            cells = _where(would_run, _join("'", cells), cells)
+        if self.delimiter == " " or any(special.encode() in text for special in f'{self.delimiter}"\r\n'):
+            needs_quotes = arrow.matches(
+                cells, rf'[\x{ord(self.delimiter):02x}"\r\n]' + "|^$" * (self.delimiter == " ")
+            )
+            cells = _where(needs_quotes, _join('"', pc.replace_substring(cells, '"', '""'), '"'), cells)
+        return cells
+
+    def _is_numbers(self, text: Any) -> bool:
+        """A quick proof that no cell would run: there are only digits, points, minus signs and separators."""
+        codes = np.frombuffer(text, np.uint8)
+        others = np.count_nonzero(codes - ord(",") > ord("9") - ord(","))
+        return others == 0 or others == sum(
+            np.count_nonzero(codes == ord(c)) for c in {self.delimiter, *"\r\ne"} - {","}
+        )
+
+    def _new(self, column: Column) -> Any:
+        strings = _as_strings(column, self.cells)
+        if self.rows.decimal == "." or isinstance(column, Factor):
+            return strings
+        strings = pc.replace_substring(strings, ".", self.rows.decimal)
+        return self.cells(strings) if self.delimiter == self.rows.decimal else strings
+
+    def _can_copy(self, lines: Any) -> bool:
+        text = lines.buffers()[2]
+        return (
+            not self.guard
+            or self._is_numbers(text)
+            or not arrow.matches(arrow.from_bytes(text, [0, len(text)]), self._risky)[0]
+        )
+
+    def block(self, block: Block) -> bytes:
+        lines = None if self.rows.replaced or self.delimiter == " " else block.lines(self.delimiter)
+        if lines is not None and self._can_copy(lines):
+            columns = [pc.ascii_rtrim(lines, "\r\n"), *(self._new(block.new[name]) for name in self.rows.added)]
+        else:
+            columns = _all_columns(self.rows, block, lambda _, cells: self.cells(cells), self._new)
+        return arrow.joined_bytes(_join(*columns[:-1], _join(columns[-1], "\n"), separator=self.delimiter))
+
+    def write(self, notes: Notes) -> Iterator[bytes]:
+        yield (self.delimiter.join(self.cells(arrow.from_strings(self.rows.header)).to_pylist()) + "\n").encode()
+        yield from self.rows.map(self.block)
+        if self.has_guarded:
+            notes.note(tables.GUARD_NOTE)
+
+
+def _json_strings(cells: Any) -> Any:
+    if re.search(rb'["\\\x00-\x1f]', arrow.joined_bytes(cells)):
+        quoted = arrow.from_strings([json.dumps(cell, ensure_ascii=False) for cell in cells.to_pylist()])
+    else:
+        quoted = _join('"', cells, '"')
+    return _where(arrow.to_numpy(pc.binary_length(cells), np.int32, 0) == 0, arrow.scalar("null"), quoted)
+
+
+def _json(rows: Rows, name: str) -> Iterator[bytes]:
+    source, keys = rows.table.source, list[str]()
+    for heading in rows.header:
+        keys.append(free_name(heading, keys))
+    missing = Tokens(source.options.na).everywhere
+
+    def holds_numbers(index: int) -> bool:
+        sample = source.first.sample(index)
+        if not isinstance(sample, list):
+            return is_number_type(sample)
+        return all(re.match(_JSON_NUMBER, cell) or cell in missing for cell in sample)
+
+    numeric = {index for index in range(len(source.first.header)) if holds_numbers(index)}
+
+    def old(index: int, cells: Any) -> Any:
+        if index not in numeric:
+            return _json_strings(cells)
+        is_missing = arrow.to_numpy(pc.is_in(cells, arrow.from_strings(missing)), bool, False)
+        others = _where(is_missing, arrow.scalar("null"), _json_strings(cells))
+        return _where(arrow.matches(cells, _JSON_NUMBER), cells, others)
+
+    def block_text(block: Block) -> bytes:
+        columns = _all_columns(rows, block, old, partial(_as_strings, spell=_json_strings))
+        labels = [f"{', ' if n else ''}{json.dumps(key, ensure_ascii=False)}: " for n, key in enumerate(keys)]
+        values = (pc.coalesce(column, arrow.scalar("null")) for column in columns)
+        return arrow.joined_bytes(
+            _join(",\n    {", *(p for pair in zip(labels, values, strict=True) for p in pair), "}")
+        )
+
+    yield f"{{\n  {json.dumps(name)}: [".encode()
+    for number, text in enumerate(rows.map(block_text)):
+        yield text if number else text[1:]
+    yield b"\n  ],\n"
+
+
+def _for_people(rows: Rows, markup: tables.Markup, digits: int) -> Iterator[bytes]:
+    def shown(column: Column) -> Any:
+        if isinstance(column, Factor):
+            return _as_strings(column, lambda cells: cells)
+        texts = arrow.from_strings([text.strip() for text in format_column(column.tolist(), digits)])
+        return texts.take(arrow.from_numpy(np.arange(len(column)), np.isfinite(column)))
+
+    def block_rows(block: Block) -> list[tuple[str, ...]]:
+        columns = _all_columns(rows, block, lambda _, cells: cells, shown)
+        return list(zip(*(arrow.as_text(column).to_pylist() for column in columns), strict=True))
+
+    blocks = rows.map(block_rows)
+    first = next(blocks, [])
+    is_text = [not any(re.match(r"[-+.$]?\d", row[n]) for row in first[:100]) for n in range(len(rows.header))]
+    table = tables.Display(rows.header, first, is_text)
+    yield (markup.opening(table) + markup.body(table, first)).encode()
+    for block in blocks:
+        yield markup.body(table, block).encode()
+    yield markup.closing(table).encode()
+
+
+def write_rows(rows: Rows, name: str, form: str, digits: int | None, guard: bool, notes: Notes) -> Iterator[bytes]:
+    """JSON is left open for the notes, which are known only at the end."""
+    if form in tables.DELIMITERS:
+        return _Delimited(rows, rows.delimiter if form == "csv" else "\t", guard).write(notes)
+    return _json(rows, name) if form == "json" else _for_people(rows, tables.MARKUPS[form], digits or _ROW_DIGITS)

@@ -1,0 +1,202 @@
+"""A table in each format. JSON, CSV and TSV are for programs and keep every digit; the rest are for people."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from regcli.analysis.table import ResultTable
+from regcli.render import escape
+from regcli.render.grid import table_lines
+from regcli.render.numbers import format_column, format_one, format_p_values
+
+DELIMITERS = {"csv": ",", "tsv": "\t"}
+GUARD_NOTE = (
+    "text that a spreadsheet would run as a formula is written with a leading apostrophe; --verbatim turns this off"
+)
+DEFAULT_DIGITS = 4
+
+
+def _exact(cell: Any) -> Any:
+    if not isinstance(cell, float):
+        return cell
+    return None if not math.isfinite(cell) else int(cell) if cell.is_integer() and abs(cell) < 1e15 else float(cell)
+
+
+def json_rows(table: ResultTable) -> str:
+    rows = (
+        json.dumps(dict(zip(table.columns, map(_exact, row), strict=True)), ensure_ascii=False) for row in table.rows
+    )
+    return ",\n    ".join(rows)
+
+
+def json_member(name: str, rows: str) -> str:
+    return f"  {json.dumps(name)}: [" + (f"\n    {rows}\n  ]" if rows else "]")
+
+
+def json_notes(notes: Sequence[str]) -> str:
+    """The last member and the closing brace."""
+    return json_member("notes", ",\n    ".join(json.dumps(note, ensure_ascii=False) for note in notes)) + "\n}\n"
+
+
+def delimited(table: ResultTable, delimiter: str, guard: bool) -> tuple[str, bool]:
+    """The text, and whether any cell had to be guarded."""
+    rows = [table.columns, *table.rows]
+    texts = {cell for row in rows for cell in row if isinstance(cell, str)} if guard else ()
+    guarded = {text: safe for text in texts if (safe := escape.for_spreadsheet(text)) != text}
+    output = io.StringIO()
+    csv.writer(output, delimiter=delimiter, lineterminator="\n").writerows(
+        [guarded.get(cell, cell) if isinstance(cell, str) else _exact(cell) for cell in row] for row in rows
+    )
+    return output.getvalue(), bool(guarded)
+
+
+@dataclass
+class Display:
+    """A table whose cells have been turned into text for people."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    is_text: Sequence[bool]
+    footer: Sequence[Sequence[str]] = ()
+    """Rows under a rule."""
+    caption: str = ""
+
+
+def _shown(name: str, cells: list[Any], digits: int) -> list[str]:
+    if any(isinstance(cell, str) for cell in cells):
+        return ["" if cell is None else str(cell) for cell in cells]
+    known = [None if cell is None or math.isnan(cell) else cell for cell in cells]
+    if name == "p_value":
+        texts = [format_p_values([cell], max(digits - 1, 1))[0] for cell in known]
+    elif all(cell is None or (abs(cell) < 1e15 and cell == int(cell)) for cell in known):
+        texts = [f"{cell or 0:.0f}" for cell in known]
+    else:
+        texts = format_column(known, digits)
+        # Values of very unlike size read better each in its own way.
+        if any("e" in text or len(text.strip()) > digits + 5 for text in texts):
+            texts = [format_one(cell, digits) for cell in known]
+    return ["" if cell is None else text.strip() for cell, text in zip(known, texts, strict=True)]
+
+
+def display(table: ResultTable, digits: int | None = None) -> Display:
+    columns = [[row[index] for row in table.rows] for index in range(len(table.columns))]
+    shown = [_shown(name, cells, digits or DEFAULT_DIGITS) for name, cells in zip(table.columns, columns, strict=True)]
+    is_text = [any(isinstance(cell, str) for cell in cells) for cells in columns]
+    return Display(table.columns, list(zip(*shown, strict=True)), is_text)
+
+
+class Markup(ABC):
+    """A table in three parts, so that long ones can be written as they come."""
+
+    @abstractmethod
+    def heading(self, text: str) -> str: ...
+
+    @abstractmethod
+    def opening(self, table: Display) -> str: ...
+
+    @abstractmethod
+    def body(self, table: Display, rows: Sequence[Sequence[str]]) -> str: ...
+
+    @abstractmethod
+    def closing(self, table: Display) -> str: ...
+
+    def whole(self, table: Display) -> str:
+        return self.opening(table) + self.body(table, table.rows) + self.closing(table)
+
+
+class _Text(Markup):
+    def heading(self, text: str) -> str:
+        return f"== {escape.visible(text)} ==\n"
+
+    @staticmethod
+    def _widths(table: Display) -> list[int]:
+        return [max(map(len, column)) for column in zip(table.header, *table.rows, *table.footer, strict=True)]
+
+    def opening(self, table: Display) -> str:
+        return self.body(table, [table.header])
+
+    def body(self, table: Display, rows: Sequence[Sequence[str]]) -> str:
+        return "".join(f"{line}\n" for line in table_lines(rows, table.is_text, self._widths(table))) if rows else ""
+
+    def closing(self, table: Display) -> str:
+        rule = "-" * (sum(self._widths(table)) + 2 * len(table.header) - 2) + "\n"
+        footer = rule + self.body(table, table.footer) if table.footer else ""
+        return footer + (f"{rule}{table.caption}\n" if table.caption else "")
+
+
+class _Markdown(Markup):
+    def heading(self, text: str) -> str:
+        return f"**{escape.for_markdown(text)}**\n\n"
+
+    def opening(self, table: Display) -> str:
+        return (
+            self.body(table, [table.header])
+            + "|"
+            + "".join(":---|" if text else "---:|" for text in table.is_text)
+            + "\n"
+        )
+
+    def body(self, table: Display, rows: Sequence[Sequence[str]]) -> str:
+        return "".join(f"| {' | '.join(map(escape.for_markdown, row))} |\n" for row in rows)
+
+    def closing(self, table: Display) -> str:
+        return self.body(table, table.footer) + (f"\n{escape.for_markdown(table.caption)}\n" if table.caption else "")
+
+
+class _Latex(Markup):
+    def heading(self, text: str) -> str:
+        return f"\\paragraph{{{escape.for_latex(text)}}}\n"
+
+    def opening(self, table: Display) -> str:
+        alignment = "".join("l" if text else "r" for text in table.is_text)
+        return f"\\begin{{tabular}}{{{alignment}}}\n\\hline\n{self.body(table, [table.header])}\\hline\n"
+
+    def body(self, table: Display, rows: Sequence[Sequence[str]]) -> str:
+        return "".join(f"{' & '.join(map(escape.for_latex, row))} \\\\\n" for row in rows)
+
+    def closing(self, table: Display) -> str:
+        footer = f"\\hline\n{self.body(table, table.footer)}" if table.footer else ""
+        caption = (
+            f"\\multicolumn{{{len(table.header)}}}{{l}}{{\\footnotesize {escape.for_latex(table.caption)}}} \\\\\n"
+        )
+        return f"{footer}\\hline\n{caption if table.caption else ''}\\end{{tabular}}\n"
+
+
+class _Html(Markup):
+    def heading(self, text: str) -> str:
+        return f"<h2>{escape.for_html(text)}</h2>\n"
+
+    @staticmethod
+    def _rows(table: Display, rows: Sequence[Sequence[str]], tag: str) -> str:
+        openings = [f'<{tag} align="{"left" if text else "right"}">' for text in table.is_text]
+        cells = (
+            "".join(f"{o}{escape.for_html(c)}</{tag}>" for o, c in zip(openings, row, strict=True)) for row in rows
+        )
+        return "".join(f"<tr>{row}</tr>\n" for row in cells)
+
+    def opening(self, table: Display) -> str:
+        caption = f'<caption style="caption-side: bottom">{escape.for_html(table.caption)}</caption>\n' * bool(
+            table.caption
+        )
+        return f"<table>\n{caption}<thead>\n{self._rows(table, [table.header], 'th')}</thead>\n<tbody>\n"
+
+    def body(self, table: Display, rows: Sequence[Sequence[str]]) -> str:
+        return self._rows(table, rows, "td")
+
+    def closing(self, table: Display) -> str:
+        footer = f"<tfoot>\n{self.body(table, table.footer)}</tfoot>\n" * bool(table.footer)
+        return f"</tbody>\n{footer}</table>\n"
+
+
+MARKUPS: dict[str, Markup] = {"text": _Text(), "md": _Markdown(), "latex": _Latex(), "html": _Html()}
+
+
+def as_text(table: ResultTable, digits: int | None = None) -> str:
+    return MARKUPS["text"].whole(display(table, digits))

@@ -1,0 +1,1 @@
+"""The text of each command, laid out as R lays it out."""

@@ -1,0 +1,105 @@
+"""The text of diagnostics, describe, likelihood and resample, which have no layout in R to follow."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from regcli.analysis.diagnostics import PROBLEM, Diagnosis
+from regcli.analysis.likelihood import Likelihood
+from regcli.analysis.resample import Resampled
+from regcli.analysis.table import ResultTable
+from regcli.data.dates import spell_date
+from regcli.notes import counted, listed
+from regcli.render.escape import visible
+from regcli.render.grid import matrix_lines
+from regcli.render.numbers import format_column, format_one, rounded
+from regcli.render.tables import MARKUPS, as_text, display
+from regcli.render.text.summary import lines_to_text, vcov_lines, wrapped
+
+_LEVELS_SHOWN = 8
+
+
+def checks_table(diagnosis: Diagnosis) -> ResultTable:
+    table = diagnosis.checks.only("assumption", "check", "statistic", "p_value", "verdict")
+    return replace(table, columns=["assumption", "test", *table.columns[2:]])
+
+
+def diagnostics_text(diagnosis: Diagnosis, digits: int | None) -> str:
+    lines = [
+        f"Checks of {visible(diagnosis.formula.tree.text)}",
+        "",
+        as_text(checks_table(diagnosis), digits),
+        "Findings:",
+    ]
+    for check in diagnosis.checks.records():
+        lines += wrapped(f"{check['assumption'].capitalize()}: {check['finding']}", "- ", "  ")
+        lines += wrapped(f"Remedy: {check['advice']}", "  ") * (check["verdict"] == PROBLEM)
+    if len(diagnosis.vif.rows) > 1:
+        lines += ["", "Variance inflation:", as_text(diagnosis.vif, digits).rstrip()]
+    several_files = len(diagnosis.data.origin.source.files) > 1
+    worst = diagnosis.influential().only(
+        *["file"] * several_files, "line", "fitted", "residual", "stud_residual", "hat", "cooks_d"
+    )
+    return lines_to_text([*lines, "", "Most influential rows:", as_text(worst, digits).rstrip()])
+
+
+def _numeric_text(table: ResultTable, dates: frozenset[str], digits: int) -> str:
+    """Each column's figures are rounded together, as in R's summary."""
+    shown, rows = display(table), []
+    for name, count, missing, *figures, sd in table.rows:
+        texts = (
+            [spell_date(round(value)) for value in figures]
+            if name in dates and count
+            else format_column(figures, digits)
+        )
+        rows.append([name, str(count), str(missing), *map(str.strip, texts), format_one(sd, digits)])
+    return MARKUPS["text"].whole(replace(shown, rows=rows))
+
+
+def describe_text(tables: Mapping[str, ResultTable], dates: frozenset[str], digits: int | None) -> str:
+    sections = [_numeric_text(tables["numeric"], dates, digits or 4)] if tables["numeric"].rows else []
+    by_column: dict[str, list[tuple[str | None, int]]] = {}
+    for name, level, count in tables["levels"].rows:
+        by_column.setdefault(name, []).append((level, count))
+    lines = []
+    for name, levels in by_column.items():
+        known = [pair for pair in levels if pair[0] is not None]
+        ranked = known if len(known) <= _LEVELS_SHOWN else sorted(known, key=lambda pair: -pair[1])
+        counts = listed((f"{level}\xa0({count:,})" for level, count in ranked), _LEVELS_SHOWN)
+        missing = "".join(f"; {count:,} missing" for level, count in levels if level is None)
+        lines += [line.replace("\xa0", " ") for line in wrapped(f"{name}: {counts}{missing}", "", "  ")]
+    if lines:
+        sections.append(lines_to_text(["Levels:", *lines]))
+    if table := tables.get("correlations"):
+        columns = [
+            (name, format_column(rounded([row[n] for row in table.rows], digits or 3), 15))
+            for n, name in enumerate(table.columns)
+            if n
+        ]
+        sections.append(lines_to_text(["Correlations:", *matrix_lines([row[0] for row in table.rows], columns)]))
+    return "\n".join(sections)
+
+
+def likelihood_text(result: Likelihood, digits: int | None) -> str:
+    fit, digits = result.fitted.fit, digits or 6
+    lines = [f"Likelihood of {visible(fit.design.formula.tree.text)}", ""]
+    lines += [as_text(result.parameters(), digits), as_text(result.table(), digits)]
+    if "given" in result.points:
+        gap = result.points["mle"].log_lik - result.points["given"].log_lik
+        lines += wrapped(f"The log-likelihood of the guess is {format_one(max(gap, 0), 4)} below the maximum.")
+    if not fit.family:
+        lines += wrapped(
+            "The coefficients that maximise the likelihood are those of least squares. Its sigma divides the "
+            "residual sum of squares (rss) by the number of rows, so it is a little below the residual standard error."
+        )
+    return lines_to_text(lines)
+
+
+def resample_text(resampled: Resampled, digits: int | None) -> str:
+    plan, fit = resampled.plan, resampled.fitted.fit
+    drawn = f"{counted(len(resampled.draws), 'sample')} of {counted(resampled.size, 'row')}"
+    heading = f"{drawn}, with{'' if plan.with_replacement else 'out'} replacement (seed {plan.seed})"
+    footer = wrapped(
+        "std_error is what the model expects for samples of this size, and resample_sd is what they showed. "
+        f"The interval holds the middle {plan.level * 100:g}% of them."
+    )
+    return lines_to_text([heading, "", as_text(resampled.table(), digits), *footer, *vcov_lines(fit)])

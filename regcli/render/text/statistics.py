@@ -1,0 +1,45 @@
+"""Tables of estimates and tests, with R's rounding and significance stars."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal
+
+from regcli.render.grid import matrix_lines
+from regcli.render.numbers import Numbers, format_column, format_p_values, rounded, stars, zapped
+
+Role = Literal["estimate", "test", "size", "count", "p"]
+Columns = Sequence[tuple[str, Role, Numbers]]
+_LEGEND = "Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"
+
+
+def _estimates(values: Numbers, digits: int) -> list[str]:
+    """Estimates and standard errors share their decimals, which the smallest of them sets."""
+    smallest = min((abs(value) for value in values if value and math.isfinite(value)), default=1)
+    return format_column(rounded(values, max(1, digits - 1 - math.floor(math.log10(smallest)))), digits)
+
+
+def statistics_lines(names: Sequence[str], columns: Columns, digits: int, missing: str) -> list[str]:
+    test_digits = min(max(digits - 1, 1), 5)
+    shared = iter(_estimates([value for _, role, values in columns if role == "estimate" for value in values], digits))
+    cells: list[list[str]] = []
+    hidden: dict[tuple[int, int], float] = {}
+    for index, (_, role, values) in enumerate(columns):
+        values = zapped(values, digits) if role == "size" else values
+        if role == "estimate":
+            texts = [next(shared) for _ in values]
+        elif role == "p":
+            texts = format_p_values(values, test_digits)
+        else:
+            texts = format_column(rounded(values, test_digits) if role == "test" else values, digits)
+        cells.append([missing if value is None else text for value, text in zip(values, texts, strict=True)])
+        if role not in ("p", "test"):
+            hidden |= {(index, row): v for row, v in enumerate(values) if v and not float(texts[row])}
+    # A value that is not zero is never shown as zero.
+    for (index, row), text in zip(hidden, format_column(list(hidden.values()), max(digits - 1, 1)), strict=True):
+        cells[index][row] = text
+    table = [(heading, texts) for (heading, _, _), texts in zip(columns, cells, strict=True)]
+    p_values = columns[-1][2] if columns[-1][1] == "p" else []
+    if not any(p is not None and p < 0.1 for p in p_values):
+        return matrix_lines(names, table)
+    marks = list(map(stars, p_values))
+    return [*matrix_lines(names, [*table, ("", [mark.ljust(max(map(len, marks))) for mark in marks])]), "---", _LEGEND]
