@@ -1,26 +1,13 @@
 """The `regcli` program: the settings of the process, then the command line."""
 
+import atexit
+import contextlib
+import ctypes
 import gc
-import importlib.util
 import os
 import signal
 import sys
-from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any, NoReturn
-
-# scipy imports every part of numpy. These take a quarter of a small fit's time, and are seldom used.
-_DEFERRED = frozenset({"numpy.f2py", "numpy.testing", "numpy.ma", "numpy.random", "numpy.polynomial", "numpy.fft"})
-
-
-class _Deferring:
-    """Lets the modules in `_DEFERRED` load when they are first used."""
-
-    @staticmethod
-    def find_spec(name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name in _DEFERRED else None
-        if spec and spec.loader:
-            spec.loader = importlib.util.LazyLoader(spec.loader)
-        return spec
 
 
 def _stop(number: int, frame: Any) -> NoReturn:
@@ -28,19 +15,33 @@ def _stop(number: int, frame: Any) -> NoReturn:
     raise SystemExit(128 + number)
 
 
+def _reuse_freed_memory() -> None:
+    """glibc hands each chunk's arrays back to the system, and taking them again costs a tenth of a large job."""
+    trim_threshold, mmap_threshold = -1, -3
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(trim_threshold, 64 << 20)
+        mallopt(mmap_threshold, 32 << 20)
+
+
 def main() -> NoReturn:
     # regcli's own threads each do their own linear algebra.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ[variable] = "1"
     gc.set_threshold(200_000, 50, 100)
-    sys.meta_path.insert(0, _Deferring)
+    _reuse_freed_memory()
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), _stop)
 
     from regcli.cli.main import run
 
-    sys.exit(run(sys.argv[1:]))
+    code = run(sys.argv[1:])
+    # Taking the interpreter apart would add a tenth to a small fit. Libraries still get to remove their files.
+    atexit._run_exitfuncs()
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with contextlib.suppress(OSError):
+            stream.flush()
+    os._exit(code)
 
 
 if __name__ == "__main__":

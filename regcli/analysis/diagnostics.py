@@ -74,6 +74,7 @@ def _measure(influence: Influence, kept: tuple[str, ...], chunk: Chunk) -> tuple
         Moments.of(measures[PREDICTOR]),
         _Extremes.of(Chunk(dict(measures), chunk.rows)),
         np.count_nonzero((y != 0) & (y != 1)),
+        np.count_nonzero(y <= 0),
     ]
     return Chunk(chunk.columns | {name: measures[name] for name in kept}, chunk.rows), summaries
 
@@ -94,7 +95,7 @@ class Diagnosis:
         self.sums: ResidualSums = summaries[0]
         self.predictor: Moments = summaries[1]
         self.extremes: _Extremes = summaries[2]
-        self.is_binary = not summaries[3]
+        self.is_binary, self.is_positive = not summaries[3], not summaries[4]
         self.few = self.data.collect() if self.data.rows <= FEW_ROWS else None
 
     def place(self, position: int) -> str:
@@ -126,6 +127,10 @@ class Diagnosis:
     @staticmethod
     def _check(name: str, assumption: str, test: Test, verdict: str, finding: str, remedy: str) -> Check:
         advice = remedy if verdict == PROBLEM else ""
+        if verdict == OK and test.p_value is not None:
+            finding += " Chance could explain that."
+        elif verdict == NEGLIGIBLE:
+            finding += " That is real, but too small to matter."
         return Check(name, test.statistic, test.df, test.p_value, verdict, advice, assumption, test.effect, finding)
 
     @staticmethod
@@ -137,9 +142,9 @@ class Diagnosis:
 
     def _or_log(self) -> str:
         response = self.formula.response
-        if self.fit.family or not isinstance(response, Name) or self.predictor.mean <= 0:
+        if self.fit.family or not isinstance(response, Name) or not self.is_positive:
             return ""
-        return f" If {response.text} is always positive, try {self._refit_with(f'log({response.text})')}."
+        return f" Taking logs may help: {self._refit_with(f'log({response.text})')}."
 
     def _linearity(self) -> Check:
         test = tests.reset(self.fitted, self.data, self.predictor)

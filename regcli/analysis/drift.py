@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from scipy import special
 
 from regcli.model.baseline import Score
+from regcli.numeric.special import special
 
 # The fit's spread is itself uncertain, and more so with long tails than normal theory says.
 _ROWS_PER_DEGREE_OF_FREEDOM = 4

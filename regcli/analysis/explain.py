@@ -44,10 +44,11 @@ class _Reader:
         """What goes with moving a column by `step`."""
         value, low, high = (step * x for x in (self.fit.coefficients[column], *self.bounds[:, column]))
         if self.log_scale is None:
-            text = f"{self.subject} {figure(abs(value))} {'lower' if value < 0 else 'higher'} on average"
+            text = f"{self.subject} to be {figure(abs(value))} {'lower' if value < 0 else 'higher'} on average"
             ends = [figure(end) for end in (sorted([-low, -high]) if value < 0 else (low, high))]
         else:
-            text = f"{self.subject} about {_times(value * self.log_scale)} times as high"
+            text = f"{self.subject} to be about {_times(value * self.log_scale)} times as "
+            text += "high" if self.subject.startswith("the ") else "much"
             ends = [_times(end * self.log_scale) for end in (low, high)]
         if math.isnan(low):
             return text
@@ -68,7 +69,7 @@ class _Reader:
                 elasticity = coefficient * self.log_scale / logged.log_of_base
                 yield (
                     f"The elasticity for {name} is {figure(elasticity)}: where it is 1% higher, expect "
-                    f"{self.subject} about {figure(abs(elasticity))}% {'lower' if elasticity < 0 else 'higher'}."
+                    f"{self.subject} to be about {figure(abs(elasticity))}% {'lower' if elasticity < 0 else 'higher'}."
                 )
             yield f"Where {name} is twice as large, expect {doubling}."
         elif isinstance(node, Call) and node.function == "scale" and len(node.arguments) == 1:

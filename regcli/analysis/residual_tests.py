@@ -8,7 +8,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from regcli.analysis.influence import PEARSON, PREDICTOR, WORKING_RESIDUAL, WORKING_WEIGHT
 from regcli.data.chunk import Chunk
@@ -20,6 +19,7 @@ from regcli.numeric.arrays import Floats
 from regcli.numeric.distributions import chi_squared_p_value, f_p_value, ratio
 from regcli.numeric.matrix import Matrix
 from regcli.numeric.moments import Moments
+from regcli.numeric.special import special
 
 FEW_ROWS = 5000
 """Up to here the residuals are held in memory, for Shapiro-Wilk and the exact moments of Durbin-Watson."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -90,8 +89,6 @@ def run(arguments: Sequence[str]) -> int:
         say_error(error)
         return error.exit_code
     except BrokenPipeError:
-        # Python would otherwise complain when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
     except KeyboardInterrupt:
         return _INTERRUPTED

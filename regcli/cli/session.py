@@ -34,6 +34,7 @@ class Session:
         self.workers = Workers(settings["threads"], None if settings["quiet"] else self._progress)
         self.output = Output(settings, self.notes, self._progress.close)
         self._cluster: Any = None
+        self._used: set[str] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -60,6 +61,7 @@ class Session:
 
     def load(self, source: Source, uses: Mapping[str, Use], locally: bool = False, may_be_empty: bool = False) -> Table:
         """With the columns of --by."""
+        self._used |= uses.keys()
         read: Reader = reader_on(lambda: Threads(self.workers, Store()))
         if (address := self.settings["scheduler"]) and not locally:
             from regcli.engine.cluster import Cluster
@@ -76,7 +78,7 @@ class Session:
         return self.load(source, dict.fromkeys(chosen, "value")), chosen
 
     def groups(self, table: Table) -> Groups:
-        groups = find_groups(table, self.by)
+        groups = find_groups(table, self.by, self._used)
         if count := groups.rows_without_group:
             self.notes.note(f"no group for {counted(count, 'row')} with a missing {listed(self.by, joiner='or')}")
         return groups

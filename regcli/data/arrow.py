@@ -58,19 +58,33 @@ def scalar(text: str) -> Any:
 
 
 def joined_bytes(column: Any) -> bytes:
-    """All of a column's strings, end to end."""
+    return bytes(joined(column))
+
+
+def joined(column: Any) -> Any:
+    """All of a column's strings, end to end, as a buffer."""
     array = whole(column)
     if not len(array):
         return b""
     _, offsets, data = array.buffers()
     bounds = np.frombuffer(offsets, np.int32)
-    return data[bounds[array.offset] : bounds[array.offset + len(array)]].to_pybytes()
+    return data[bounds[array.offset] : bounds[array.offset + len(array)]]
 
 
 def matches(column: Any, pattern: str) -> Mask:
     import pyarrow.compute as pc
 
     return to_numpy(pc.match_substring_regex(column, pattern), bool, False)
+
+
+def is_in(column: Any, choices: Sequence[str]) -> Mask:
+    import pyarrow.compute as pc
+
+    return to_numpy(pc.is_in(column, from_strings(choices)), bool, False)
+
+
+def nulls(array: Any) -> Mask:
+    return ~_bits(array.buffers()[0], array) if array.null_count else np.zeros(len(array), bool)
 
 
 def as_text(column: Any) -> Any:

@@ -168,7 +168,7 @@ class _Converter:
             self._count((fits & ~either).sum(), mark)
             for row in np.flatnonzero(either & arrow.matches(cells, f"[{other}]"))[:1].tolist():
                 self.tally.first["ambiguous"] = (row, cells[row].as_py())
-        rest = np.flatnonzero(~fits & arrow.to_numpy(cells.is_valid(), bool, False))
+        rest = np.flatnonzero(~fits & ~arrow.nulls(cells))
         values[rest] = self._by_label(cells.take(arrow.from_numpy(rest)), rest)
         return values
 

@@ -110,6 +110,12 @@ class Chunk:
     def positions(self) -> Integers:
         return np.arange(self.rows.start, self.rows.stop) if isinstance(self.rows, range) else self.rows
 
+    def copy(self) -> Chunk:
+        columns = {
+            n: replace(c, codes=c.codes.copy()) if isinstance(c, Factor) else c.copy() for n, c in self.columns.items()
+        }
+        return Chunk(columns, self.positions().copy())
+
     def take(self, rows: slice | Integers) -> Chunk:
         if isinstance(rows, slice):
             columns = {name: c[rows] if isinstance(c, Factor) else c[..., rows] for name, c in self.columns.items()}

@@ -18,4 +18,4 @@ def collation_key(label: str) -> str:
         for character in folded
         if not unicodedata.combining(character)
     )
-    return f"{letters}\1{folded}\1{label.swapcase()}"
+    return f"{letters}\1{folded}\1{label.count('ß')}\1{label.swapcase()}"

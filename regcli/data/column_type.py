@@ -36,6 +36,7 @@ A *key* is a label whose leading zeros matter. A Reading is the type that a fitt
 """
 
 _OTHER_STYLE = numbers.OTHER_MARK | dates.OTHER_ORDER
+_DATE_NAME, _SERIAL_DATE = re.compile(r"(?i)(?<![a-z])dat(e|um)|(?-i:Date)"), re.compile(r"[2-5][0-9]{4}(\.[0-9]+)?")
 _KINDS: tuple[Kind, ...] = ("number", "date")
 _TOO_LONG_FOR_FLOAT, _LEADING_ZERO = re.compile(r"[0-9]{16,}"), re.compile(r"0[0-9]+")
 
@@ -51,6 +52,7 @@ class ColumnType:
     reading: Reading = Reading("number")  # noqa: RUF009
     is_fixed: bool = False
     """Whether the kind is past judging."""
+    _has_serial_dates: bool = False
 
     def guess(self, sample: Any) -> ColumnType:
         """From the first cells as a list of text, or from an Arrow type."""
@@ -59,9 +61,9 @@ class ColumnType:
         stored: Reading | None = None
         if isinstance(sample, list):
             tokens = Tokens(self.options.na)
-            cells = [cell for cell in map(clean, sample) if cell not in tokens.everywhere]
+            cells = [cell for cell in map(clean, sample) if not tokens.among_numbers(cell)]
             date_style = self.options.date_format or dates.DAY_FIRST
-            counts.update(kind_of(cell, date_style) for cell in cells if not tokens.among_numbers(cell))
+            counts.update(kind_of(cell, date_style) for cell in cells)
             counts["filled"] = counts.total()
         elif pa.types.is_dictionary(sample):
             stored = Reading("text", STORED_ORDERED if sample.ordered else STORED)
@@ -75,6 +77,8 @@ class ColumnType:
             self.reading = self._styled(self.use.kind, cells)
         else:
             self.reading = stored or self._styled("text" if is_code else self._kind(counts), cells)
+        if self.reading.kind == "number" and _DATE_NAME.search(self.name):
+            self._has_serial_dates = bool(cells) and all(map(_SERIAL_DATE.fullmatch, cells))
         return self
 
     def _kind(self, counts: Counter[str]) -> Kind:
@@ -132,6 +136,8 @@ class ColumnType:
         if tokens := [token for token in tally.tokens if token not in Tokens(self.options.na).everywhere]:
             cells = counted(sum(tally.tokens[token] for token in tokens), "cell")
             notes.note(f"{name} has {listed(map(quoted, tokens))} in {cells}, read as missing")
+        if self._has_serial_dates:
+            notes.warn(f"{name} looks like a spreadsheet's dates, in days since 1900; R counts I({name} - 25569)")
         if tally.counts["percent"]:
             notes.note(f"{name} holds percentages, read as fractions: 12% is 0.12")
             if tally.counts["percent"] < tally.counts["number"]:

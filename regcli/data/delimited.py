@@ -5,12 +5,12 @@ from __future__ import annotations
 import csv
 import io
 import math
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
@@ -70,6 +70,8 @@ class LineFile(File):
 class DelimitedFile(LineFile):
     def __init__(self, content: Content, options: InputOptions, wanted: Collection[str], notes: Notes) -> None:
         self.options = options
+        self.has_shown_tokens = False
+        """Whether a piece had the likes of n/a, in which case the next is likely to as well."""
         self.layout = layout = find_layout(content, options, wanted, notes)
         self.delimiter, self.left_out = layout.delimiter, layout.left_out
         self.header = [cell.encode(errors="surrogateescape").decode(errors="replace") for cell in layout.header]
@@ -125,13 +127,13 @@ class _DelimitedPiece(Piece):
         data, _, left_out = self._tidied(data)
         batch = self._parse(data, readings, len(self.file.header))
         assert batch
-        return Batch(batch.columns, batch.rows, True, left_out)
+        return replace(batch, was_tidied=True, left_out=left_out)
 
     def cells(self, was_tidied: bool) -> list[Any]:
         width = len(self.file.header)
         data = self._tidied(self._data())[0] if was_tidied else self._data()
         types = dict.fromkeys(range(width), pa.string())
-        table = self._arrow(data, types, width if was_tidied else self.file.layout.width, ".")
+        table = self._arrow(data, types, width if was_tidied else self.file.layout.width)
         return [arrow.whole(column) for column in table.columns[:width]]
 
     def lines(self, delimiter: str, rows: int) -> Any:
@@ -145,23 +147,51 @@ class _DelimitedPiece(Piece):
         return self._tidied(self._data(), most=row + 1)[1][row]
 
     def _parse(self, data: bytes, readings: Mapping[int, Reading], width: int) -> Batch | None:
-        """None where the rows are ragged."""
-        marks = [reading.style for reading in readings.values() if reading.plain]
+        """By the quickest way that works. None where the rows are ragged."""
+        file, tokens = self.file, Tokens(self.file.options.na)
+        mark = next((reading.style for reading in readings.values() if reading.plain), ".")
         labels = pa.dictionary(pa.int32(), pa.string())
-        cautious = {i: pa.string() if r.kind in ("number", "date") else labels for i, r in readings.items()}
-        hopeful = cautious | {i: pa.float64() for i, r in readings.items() if r.plain and r.style == marks[0]}
-        for types in (hopeful, cautious) if marks else (cautious,):
-            try:
-                table = self._arrow(data, types, width, marks[0] if marks else ".")
-            except pa.ArrowInvalid:
-                continue
-            return Batch(dict(zip(types, map(arrow.whole, table.columns), strict=False)), table.num_rows)
-        return None
+        as_text = {i: pa.string() if r.kind in ("number", "date") else labels for i, r in readings.items()}
+        plain = [index for index, reading in readings.items() if reading.plain and reading.style == mark]
 
-    def _arrow(self, data: bytes, types: dict[int, Any], width: int, mark: str) -> Any:
+        def attempt(types: dict[int, Any], nulls: Sequence[str]) -> Batch | None:
+            try:
+                table = self._arrow(data, types, width, mark, nulls)
+            except pa.ArrowInvalid:
+                return None
+            return Batch(dict(zip(types, map(arrow.whole, table.columns), strict=False)), table.num_rows)
+
+        as_numbers = as_text | dict.fromkeys(plain, pa.float64())
+        if plain and not file.has_shown_tokens and (batch := attempt(as_numbers, tokens.everywhere)):
+            return batch
+        if (
+            plain
+            and (batch := attempt(as_numbers, tokens.usual_spellings))
+            and self._name_tokens(data, batch, plain, width)
+        ):
+            file.has_shown_tokens = True
+            return batch
+        return attempt(as_text, ())
+
+    def _name_tokens(self, data: bytes, batch: Batch, columns: list[int], width: int) -> bool:
+        """Read the few rows with gaps again, as text. False if rows are not lines, so that they cannot be found."""
+        gaps = [arrow.nulls(batch.columns[index]) for index in columns if batch.columns[index].null_count]
+        if not gaps:
+            return True
+        starts = records.line_starts(data)
+        if len(starts) != batch.rows + 1:
+            return False
+        lines = arrow.from_bytes(data, starts).filter(arrow.from_numpy(np.logical_or.reduce(gaps)))
+        cells = self._arrow(arrow.joined_bytes(lines), dict.fromkeys(columns, pa.string()), width).columns
+        spellings = Tokens(self.file.options.na).usual_spellings[1:]
+        for index, column in zip(columns, cells, strict=False):
+            batch.tokens[index] = Counter(column.filter(arrow.from_numpy(arrow.is_in(column, spellings))).to_pylist())
+        return True
+
+    def _arrow(self, data: bytes, types: dict[int, Any], width: int, mark: str = ".", nulls: Sequence[str] = ()) -> Any:
         types = types | dict.fromkeys(range(len(self.file.header), width), pa.null())
         named = {str(index): arrow_type for index, arrow_type in types.items()}
-        if not data.strip(b"\r\n" if len(data) < 1000 else b""):
+        if not data or (data[0] in b"\r\n" and not data.strip(b"\r\n")):
             return pa.Table.from_arrays([pa.nulls(0, arrow_type) for arrow_type in named.values()], list(named))
         return pyarrow.csv.read_csv(
             pa.BufferReader(data),
@@ -172,7 +202,7 @@ class _DelimitedPiece(Piece):
             pyarrow.csv.ConvertOptions(
                 column_types=named,
                 include_columns=list(named),
-                null_values=Tokens(self.file.options.na).everywhere,
+                null_values=["", *nulls],
                 decimal_point=mark,
                 check_utf8=False,
             ),
@@ -193,16 +223,12 @@ class _DelimitedPiece(Piece):
                 may_have_blank_row &= column.null_count > 0
                 continue
             cells = column.dictionary if pa.types.is_dictionary(column.type) else column
-            text, name = arrow.joined_bytes(cells), self.file.header[index].encode()
+            text, name = arrow.joined_bytes(cells), clean(self.file.header[index])
             if has_quotes and b' "' in text and any(cell.startswith(' "') for cell in cells.to_pylist()):
                 return False
-            if name and name in text and self._repeats_header(data):
+            if name and name.encode() in text and name in (clean(cell).strip('"') for cell in cells.to_pylist()):
                 return False
         return not (may_have_blank_row and records.has_blank_row(data, delimiter))
-
-    def _repeats_header(self, data: bytes) -> bool:
-        names = (re.escape(name.encode()) for name in self.file.header[:3] if name)
-        return not self.file.options.no_header and bool(re.search(rb'[ "]*.[ ",]*'.join(names), data))
 
     def _tidied(self, data: bytes, most: int = -1) -> tuple[bytes, list[int], Counter[str]]:
         """The data rows written out again in regular form, their lines, and the other rows by sort."""

@@ -30,6 +30,8 @@ class Batch:
     rows: int
     was_tidied: bool = False
     left_out: Counter[str] = field(default_factory=Counter)
+    tokens: dict[int, Counter[str]] = field(default_factory=dict)
+    """By column, the cells that the parser itself read as missing."""
 
 
 class Piece(ABC):

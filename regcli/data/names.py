@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from regcli.errors import DataError, UsageError
 from regcli.notes import listed, quoted
 
-_NUMBER_TAIL = r"[\s$€£¥]*[0-9.,'\s]*(?:[eE][-+]?[0-9]+)?\s*[%$€£¥]?|[iI]nf(?:inity)?|-+"
+_NUMBER_TAIL = r"[\s$€£¥]*[0-9.,'\s-]*(?:[eE][-+]?[0-9]+)?\s*[%$€£¥]?|[iI]nf(?:inity)?|-+"
 FORMULA_START = r"^(?:[=@+\-][\s\S]|[\t\r]+[=@+\-])"
 HARMLESS = rf"^[-+](?:{_NUMBER_TAIL})$"
 
@@ -27,7 +27,7 @@ def clean(cell: str) -> str:
     return unicodedata.normalize("NFC", cell.strip().strip("\ufeff\u200b\0").strip())
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
@@ -38,7 +38,7 @@ def _dotted(name: str) -> str:
 
 
 def loose(name: str) -> str:
-    return _folded(_dotted(clean(name)))
+    return folded(_dotted(clean(name)))
 
 
 class Names:
@@ -55,7 +55,7 @@ class Names:
 
     def candidates(self, name: str) -> list[int]:
         """The columns that match under the strictest rule by which any does."""
-        for spelling in (clean, _folded, loose):
+        for spelling in (clean, folded, loose):
             if spelling not in self._indexes:
                 self._indexes[spelling] = defaultdict(list)
                 for index, column in enumerate(self.names):
@@ -77,7 +77,7 @@ class Names:
     def _suggestion(self, name: str) -> str:
         import difflib
 
-        folded = {_folded(column): column for column in self.names}
-        if near := difflib.get_close_matches(_folded(name), folded, n=3, cutoff=0.6):
-            return f"Did you mean {listed((quoted(folded[column]) for column in near), joiner='or')}?"
+        columns = {folded(column): column for column in self.names}
+        if near := difflib.get_close_matches(folded(name), columns, n=3, cutoff=0.6):
+            return f"Did you mean {listed((quoted(columns[column]) for column in near), joiner='or')}?"
         return f"Its columns are {listed(map(quoted, self.names), most=12)}."

@@ -30,7 +30,7 @@ def pattern(mark: str) -> str:
     lakhs = f"[1-9][0-9]?(?:{comma}[0-9]{{2}})+{comma}[0-9]{{3}}"
     body = f"(?:(?:{thousands}|{lakhs}|[0-9]+)(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][-+]?[0-9]+)?"
     signed, bracketed = f"(?:{sign}{before}|{before}{sign}){body}{after}", rf"{before}\({before}{body}{after}\){after}"
-    return f"^[ \t]*(?:{signed}|{bracketed})[ \t]*$"
+    return f"^[ \t]*(?:{signed}|{bracketed}|{before}{body}-)[ \t]*$"
 
 
 @cache
@@ -93,7 +93,7 @@ def read_formatted(cells: Any, mark: str) -> Floats:
     numbers = read_plain(digits, mark)
     assert numbers is not None
     if any(sign.encode() in text for sign in f"{_MINUSES}("):
-        numbers = np.where(arrow.matches(cells, f"^[^0-9]*[{_MINUSES}(]"), -numbers, numbers)
+        numbers = np.where(arrow.matches(cells, f"^[^0-9]*[{_MINUSES}(]|-[ \t]*$"), -numbers, numbers)
     if b"%" in text:
         numbers = np.where(arrow.matches(cells, "%"), numbers / 100, numbers)
     values = np.full(len(fits), np.nan)

@@ -62,7 +62,8 @@ def _check_quotes(record: Record, delimiter: str) -> None:
 
 
 def is_blank(cells: list[str]) -> bool:
-    return not "".join(cells).strip(" \t\xa0\x1a\0")
+    """The fence that closes a table copied from Markdown counts as blank."""
+    return "".join(cells).strip(" \t\xa0\x1a\0") in ("", "```")
 
 
 def count_lines(data: bytes) -> int:

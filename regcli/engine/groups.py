@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-
-import numpy as np
 
 from regcli.data.chunk import Chunk
 from regcli.data.factors import Levels, as_factor, crossed
-from regcli.engine.dataset import Dataset
 from regcli.engine.load import Table
 from regcli.engine.partition import partition
 from regcli.errors import DataError
 from regcli.notes import listed
+from regcli.numeric.arrays import Integers
 
 Key = tuple[str, ...]
 _GROUP = "(group)"
@@ -37,26 +35,27 @@ class Groups:
         index = {_SEPARATOR.join(key): number for number, key in enumerate(self.keys)}
         count = len(index)
 
-        def numbers(chunk: Chunk) -> np.ndarray[tuple[int], np.dtype[np.int32]]:
+        def numbers(chunk: Chunk) -> Integers:
             groups = chunk.factor(_GROUP)
-            return groups.lookup([index.get(level, count) for level in groups.levels], count).astype(np.int32)
+            return groups.lookup([index.get(level, count) for level in groups.levels], count)
 
         keys: list[Key | None] = [*self.keys, None]
         for key, data in zip(
-            keys, partition(self.table.data, numbers, [*self.sizes, self.rows_without_group]), strict=True
+            keys, partition(self.table.data, numbers, [*self.sizes, self.rows_without_group], [_GROUP]), strict=True
         ):
             if key is not None or self.rows_without_group:
                 yield key, Table(data, self.table.readings)
 
 
-def find_groups(table: Table, by: Sequence[str]) -> Groups:
+def find_groups(table: Table, by: Sequence[str], used: Collection[str]) -> Groups:
+    """Of the columns in `by`, the groups keep only those that are `used` for something else."""
     dates = table.dates
 
     def label(chunk: Chunk) -> tuple[Chunk, Levels]:
         groups = crossed([as_factor(chunk.columns[name], name in dates) for name in by], _SEPARATOR, False)
-        return Chunk({**chunk.columns, _GROUP: groups}, chunk.rows), Levels.of(groups)
+        kept = {name: column for name, column in chunk.columns.items() if name in used or name not in by}
+        return Chunk(kept | {_GROUP: groups}, chunk.rows), Levels.of(groups)
 
-    data: Dataset
     data, levels = table.data.transform(label)
     if levels.overflows:
         raise DataError(

@@ -46,6 +46,7 @@ class Plan:
         columns, tallies = {}, {}
         for name, reading in self.readings.items():
             columns[name], tallies[name] = convert(batch.columns[self.indexes[name][file]], reading, tokens, date_style)
+            tallies[name].tokens += batch.tokens.get(self.indexes[name][file], Counter())
         position = first_position(file, piece.number)
         report = PieceReport(position, batch.rows, batch.was_tidied, batch.left_out, tallies)
         return Chunk(columns, range(position, position + batch.rows)), report

@@ -1,6 +1,6 @@
 """Sorting rows into a dataset for each key, in bounded memory."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -13,7 +13,7 @@ from regcli.numeric.arrays import Integers
 
 _KEY = "(key)"
 _BATCH_CELLS = 1 << 21
-_BATCHES_PER_PART = 4
+_PARTS_PER_BATCH = 3
 
 
 def _runs(sizes: Sequence[int], most: int) -> list[range]:
@@ -27,29 +27,38 @@ def _runs(sizes: Sequence[int], most: int) -> list[range]:
     return [range(*pair) for pair in pairwise([*bounds, len(sizes)])]
 
 
-def _sorted_by(chunk: Chunk, keys: Integers, count: int) -> tuple[Chunk, Integers]:
-    """The rows in order of key, and where each key's begin."""
-    order = np.argsort(keys.astype(np.min_scalar_type(count)), kind="stable")
-    return chunk.take(order), np.append(0, np.cumsum(np.bincount(keys, minlength=count)))
+def _sorted(chunk: Chunk, span: range) -> tuple[Chunk, Integers]:
+    """The rows in order of key, and where the rows of each key in the span begin."""
+    keys = (chunk.numbers(_KEY) - span.start).astype(np.min_scalar_type(len(span)))
+    return chunk.take(np.argsort(keys, kind="stable")), np.append(0, np.cumsum(np.bincount(keys, minlength=len(span))))
 
 
-def partition(data: Dataset, keys: Callable[[Chunk], Integers], sizes: Sequence[int]) -> Iterator[Dataset]:
-    """A dataset for each key from 0 upwards, with its rows in their first order. `sizes` counts each key's rows."""
+def partition(
+    data: Dataset, keys: Callable[[Chunk], Integers], sizes: Sequence[int], dropped: Collection[str] = ()
+) -> Iterator[Dataset]:
+    """A dataset for each key from 0 upwards, with its rows in their first order.
+
+    `sizes` counts each key's rows, and `dropped` are columns that the datasets can do without.
+    """
     executor = data.executor
     if not isinstance(executor, Threads):
         for key in range(len(sizes)):
             yield data.derive(lambda chunk, key=key: chunk.take(np.flatnonzero(keys(chunk) == key)))  # type: ignore[misc]
         return
     batch_rows = _BATCH_CELLS // (len(data.template().columns) + 2)
-    part_rows = max(batch_rows // _BATCHES_PER_PART, 1)
+    part_rows = max(batch_rows // _PARTS_PER_BATCH, 1)
     # Small keys travel together in a bucket, so that the slices are few however many keys there are.
     buckets = _runs(sizes, part_rows)
     bucket_starts = [bucket.start for bucket in buckets] + [len(sizes)]
 
+    def keyed(chunk: Chunk) -> Chunk:
+        kept = {name: column for name, column in chunk.columns.items() if name not in dropped}
+        return Chunk(kept | {_KEY: keys(chunk).astype(np.float64)}, chunk.rows)
+
     def sort_batch(run: range) -> tuple[Part, Integers]:
-        chunk = concatenate([executor.get(data.parts[index]) for index in run])
-        row_keys = keys(chunk)
-        chunk, starts = _sorted_by(Chunk({**chunk.columns, _KEY: row_keys}, chunk.rows), row_keys, len(sizes))  # type: ignore[dict-item]
+        chunk, starts = _sorted(
+            concatenate([keyed(executor.get(data.parts[index])) for index in run]), range(len(sizes))
+        )
         return executor.put(chunk), starts[bucket_starts]
 
     runs = _runs([part.rows for part in data.parts], batch_rows)
@@ -67,14 +76,14 @@ def _unpack(bucket: Dataset, keys: range, part_rows: int) -> Iterator[Dataset]:
     own = Threads(source.workers, Store())
 
     def joined(run: range) -> Chunk:
-        return concatenate([source.get(bucket.parts[index]) for index in run])
+        # Copied one by one, so that only one batch at a time is mapped into memory.
+        return concatenate([source.get(bucket.parts[index]).copy() for index in run])
 
     if len(keys) == 1:
         runs = _runs([part.rows for part in bucket.parts], part_rows)
         parts = source.workers.map(lambda run: own.put(joined(run)), runs, "Grouping", len(runs))
         yield Dataset(own, list(parts), bucket.origin)
         return
-    chunk = joined(range(len(bucket.parts)))
-    chunk, starts = _sorted_by(chunk, chunk.columns[_KEY] - keys.start, len(keys))  # type: ignore[operator,arg-type]
+    chunk, starts = _sorted(joined(range(len(bucket.parts))), keys)
     for start, stop in pairwise(starts.tolist()):
         yield Dataset(own, [Part(chunk.take(slice(start, stop)), stop - start)], bucket.origin)

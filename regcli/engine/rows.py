@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -63,7 +64,7 @@ class Rows:
     delimiter: str = ","
     decimal: str = "."
 
-    @property
+    @cached_property
     def input_header(self) -> list[str]:
         return _combined_header(self.table.source)[0]
 

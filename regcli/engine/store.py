@@ -12,7 +12,7 @@ import numpy as np
 from regcli.data.chunk import Chunk, Column, Factor, FactorKind
 from regcli.data.scratch import Scratch
 
-MEMORY_BUDGET = 48 << 20
+MEMORY_BUDGET = 24 << 20
 _LEVEL_BYTES = 80
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from regcli import limits
 from regcli.data.chunk import LOGICAL_LEVELS, Chunk, Column, Factor
 from regcli.data.factors import Levels
+from regcli.data.names import folded
 from regcli.design.design import NUMERIC, OFFSET, Coding, Design, evaluate_variables, numbers_per_row
 from regcli.design.factor_functions import no_such_level
 from regcli.design.scope import Scope
@@ -204,9 +205,9 @@ def _factor_coding(node: Node, levels: Levels, spec: Spec, unused: dict[str, str
         raise DataError(message, "Leave it out of the formula.")
     alike = defaultdict(list)
     for level in ordered:
-        alike[level.casefold()].append(level)
+        alike[folded(level).rstrip(".")].append(level)
     if twins := [listed(map(quoted, group)) for group in alike.values() if len(group) > 1]:
-        notes.warn(f"levels of {node.text} that differ only in letter case are kept apart: {'; '.join(twins[:3])}")
+        notes.warn(f"{node.text} has levels that differ only in case or form, kept apart: {'; '.join(twins[:3])}")
     is_ordered = levels.kind == "ordered" and not spec.baselines.keys() & set(node.names)
     return Coding(tuple(ordered), is_factor=True, is_ordered=is_ordered)
 

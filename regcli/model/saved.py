@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import math
 import os
@@ -79,6 +78,8 @@ def _plain(value: Any) -> Any:
 
 def _checksum(document: dict[str, Any]) -> str:
     """Of the values alone, so that it survives a change of layout, key order or the spelling of numbers."""
+    import hashlib
+
     content = json.loads(
         json.dumps({**document, "checksum": None}), parse_int=float, parse_float=lambda x: float(x) + 0
     )

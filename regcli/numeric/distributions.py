@@ -7,7 +7,8 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy import special
+
+from regcli.numeric.special import special
 
 
 def t_p_value(statistic: Any, df: float) -> Any:

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
 from regcli.numeric.arrays import EPSILON, Floats, Mask
+from regcli.numeric.special import special
 
 _Function = Callable[[Floats], Floats]
 

@@ -35,7 +35,7 @@ def write(path: str | None, blocks: Iterable[bytes], has_colour: bool = False) -
 
 def _to_standard_output(blocks: Iterable[bytes], made_visible: bool) -> None:
     for block in blocks:
-        remaining = memoryview(visible(block.decode(), "\n\t").encode() if made_visible else block)
+        remaining = memoryview(visible(bytes(block).decode(), "\n\t").encode() if made_visible else block)
         # An unbuffered stream may take only a part.
         while remaining:
             remaining = remaining[sys.stdout.buffer.write(remaining) :]

@@ -32,6 +32,8 @@ _STYLE: dict[Any, Any] = {
     "axes.formatter.limits": (-5, 7),
     "axes.formatter.useoffset": False,
     "legend.frameon": False,
+    "figure.constrained_layout.h_pad": 0.08,
+    "figure.constrained_layout.w_pad": 0.08,
     "text.parse_math": False,
     "svg.hashsalt": "regcli",
     "pdf.fonttype": 42,
@@ -159,11 +161,11 @@ def _draw_panel(axes: Any, panel: Panel, is_small: bool) -> None:
     count = sum(len(layer.x) for layer in panel.layers if isinstance(layer, Points))
     # Guides go last, so that the limits they must respect are known.
     for layer in sorted(panel.layers, key=lambda layer: isinstance(layer, Line) and not layer.sets_limits):
-        _draw(axes, layer, math.log10(max(count, 30) / 30) + 2 * is_small)
+        _draw(axes, layer, math.log10(max(count, 30) / 30) + is_small)
     axes.set(title=_short(panel.title, 60), xlabel=_short(panel.x_label, 70), ylabel=_short(panel.y_label))
     axes.autoscale_view()
     for axis, names in ((axes.xaxis, panel.x_names), (axes.yaxis, panel.y_names)):
-        axis.set_major_locator(ticker.MaxNLocator(3 if is_small else 5, steps=[1, 2, 2.5, 5, 10]))
+        axis.set_major_locator(ticker.MaxNLocator(4 if is_small else 6, steps=[1, 2, 2.5, 5, 10]))
         if names:
             axis.set_ticks(range(len(names)), [_short(name, 32) for name in names])
     if sum(map(len, panel.x_names)) > 36:

@@ -43,10 +43,13 @@ def _as_strings(column: Column, spell: Callable[[Any], Any]) -> Any:
 
 
 def _all_columns(rows: Rows, block: Block, old: Callable[[int, Any], Any], new: Callable[[Column], Any]) -> list[Any]:
-    cells = [old(index, column) for index, column in enumerate(block.cells())]
-    for name, index in rows.replaced.items():
-        cells[index] = pc.coalesce(new(block.new[name]), cells[index])
-    return cells + [new(block.new[name]) for name in rows.added]
+    replaced = {index: new(block.new[name]) for name, index in rows.replaced.items()}
+    whole = {index for index, column in replaced.items() if not column.null_count}
+    cells = {} if len(whole) == len(rows.input_header) else dict(enumerate(block.cells()))
+    columns = {index: old(index, column) for index, column in cells.items() if index not in whole}
+    # Where there is no new value, the cell stays as it was written.
+    columns |= {index: c if index in whole else pc.coalesce(c, columns[index]) for index, c in replaced.items()}
+    return [columns[index] for index in sorted(columns)] + [new(block.new[name]) for name in rows.added]
 
 
 class _Delimited:
@@ -70,13 +73,12 @@ class _Delimited:
             cells = _where(needs_quotes, _join('"', pc.replace_substring(cells, '"', '""'), '"'), cells)
         return cells
 
-    def _is_numbers(self, text: Any) -> bool:
-        """A quick proof that no cell would run: there are only digits, points, minus signs and separators."""
+    def _is_numbers(self, text: bytes) -> bool:
+        """A quick proof that no cell would run: there is no operator, and no letter but an exponent's."""
         codes = np.frombuffer(text, np.uint8)
-        others = np.count_nonzero(codes - ord(",") > ord("9") - ord(","))
-        return others == 0 or others == sum(
-            np.count_nonzero(codes == ord(c)) for c in {self.delimiter, *"\r\ne"} - {","}
-        )
+        allowed = (codes == ord(character) for character in {"e", self.delimiter} if character > "9")
+        has_letters = np.count_nonzero(codes > ord("9")) > sum(map(np.count_nonzero, allowed))
+        return not has_letters and not any(operator in text for operator in b"+*/(&")
 
     def _new(self, column: Column) -> Any:
         strings = _as_strings(column, self.cells)
@@ -86,20 +88,20 @@ class _Delimited:
         return self.cells(strings) if self.delimiter == self.rows.decimal else strings
 
     def _can_copy(self, lines: Any) -> bool:
-        text = lines.buffers()[2]
+        text = arrow.joined_bytes(lines)
         return (
             not self.guard
             or self._is_numbers(text)
             or not arrow.matches(arrow.from_bytes(text, [0, len(text)]), self._risky)[0]
         )
 
-    def block(self, block: Block) -> bytes:
+    def block(self, block: Block) -> Any:
         lines = None if self.rows.replaced or self.delimiter == " " else block.lines(self.delimiter)
         if lines is not None and self._can_copy(lines):
             columns = [pc.ascii_rtrim(lines, "\r\n"), *(self._new(block.new[name]) for name in self.rows.added)]
         else:
             columns = _all_columns(self.rows, block, lambda _, cells: self.cells(cells), self._new)
-        return arrow.joined_bytes(_join(*columns[:-1], _join(columns[-1], "\n"), separator=self.delimiter))
+        return arrow.joined(_join(*columns[:-1], _join(columns[-1], "\n"), separator=self.delimiter))
 
     def write(self, notes: Notes) -> Iterator[bytes]:
         yield (self.delimiter.join(self.cells(arrow.from_strings(self.rows.header)).to_pylist()) + "\n").encode()
@@ -133,7 +135,7 @@ def _json(rows: Rows, name: str) -> Iterator[bytes]:
     def old(index: int, cells: Any) -> Any:
         if index not in numeric:
             return _json_strings(cells)
-        is_missing = arrow.to_numpy(pc.is_in(cells, arrow.from_strings(missing)), bool, False)
+        is_missing = arrow.is_in(cells, missing)
         others = _where(is_missing, arrow.scalar("null"), _json_strings(cells))
         return _where(arrow.matches(cells, _JSON_NUMBER), cells, others)
 

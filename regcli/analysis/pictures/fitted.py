@@ -64,6 +64,10 @@ class _Views:
         typical |= {name: c.column(np.full(count, c.commonest)) for name, c in self.categories.items()}
         return Chunk(typical | dict(varying), range(count))
 
+    def _offset(self, series: Floats) -> Floats:
+        """Where each series stands within a level's place on the axis."""
+        return ((series + 0.5) / (len(self.categories[self.hue].levels) if self.hue else 1) - 0.5) * 0.7
+
     def coordinates(self, chunk: Chunk) -> list[Floats]:
         """The hue, then x and y for each panel."""
         own = self.residuals(chunk).residuals if self.is_adjusted else chunk.numbers(RESPONSE)
@@ -77,9 +81,8 @@ class _Views:
                 y = own + linear_predictor(self.model.fit, variables, with_variance=False)[0]
             if name in self.categories:
                 # The golden ratio spreads rows evenly across their level's place.
-                column = (
-                    self.categories[name].codes(column) + (chunk.positions() % 10007 * 0.6180339887 % 1 - 0.5) * 0.5
-                )
+                jitter = chunk.positions() % 10007 * 0.6180339887 % 1 - 0.5
+                column = self.categories[name].codes(column) + self._offset(series + 0.7 * jitter)
             values += [np.asarray(column), y]
         return values
 
@@ -88,7 +91,7 @@ class _Views:
         varying = {name: self.categories[name].column(x.astype(int)) if is_discrete else x}
         if self.hue:
             varying[self.hue] = self.categories[self.hue].column(np.full(len(x), series))
-            x = x + is_discrete * ((series + 0.5) / len(self.categories[self.hue].levels) - 0.5) * 0.6
+        x = x + is_discrete * self._offset(np.full(len(x), series))
         layers: list[Layer] = []
         for interval in ("confidence",) if self.model.fit.family else ("prediction", "confidence"):
             bounds = Chunk(Predictor(self.model, Request(interval))(self.rows(len(x), varying)), range(len(x)))

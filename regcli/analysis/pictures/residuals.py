@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-from scipy import special
 
 from regcli.analysis.diagnostics import Diagnosis
 from regcli.analysis.influence import PEARSON, PREDICTOR
@@ -12,6 +11,7 @@ from regcli.analysis.pictures.picture import Labels, Layer, Line, Panel, Picture
 from regcli.data.chunk import Chunk
 from regcli.engine.quantiles import order_statistics
 from regcli.numeric.arrays import Floats
+from regcli.numeric.special import special
 
 _LABELLED = 3
 _WHOLE_TAIL = 40
