@@ -24,6 +24,9 @@ def _reuse_freed_memory() -> None:
 
 
 def main() -> NoReturn:
+    if sys.getfilesystemencoding() == "ascii":
+        # Otherwise an accent in a formula would not match the same accent in a header.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # regcli's own threads each do their own linear algebra.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ[variable] = "1"

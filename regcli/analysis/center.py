@@ -21,7 +21,7 @@ def centring(data: Dataset, names: Sequence[str], scale: bool, notes: Notes) -> 
         if scale and column.count and not column.sd > 0:
             raise DataError(f"{name} does not vary, so it cannot be scaled", "Choose the other columns with -c.")
         if column.count:
-            notes.note(f"{name}: mean {column.mean:.15g}" + (f", sd {column.sd:.15g}" if scale else ""))
+            notes.note(f"{name}: mean {column.mean:.12g}" + (f", sd {column.sd:.12g}" if scale else ""))
 
     def centred(chunk: Chunk) -> dict[str, Column]:
         return {name: (chunk.numbers(name) - m.mean) / (m.sd if scale else 1) for name, m in moments.items()}

@@ -111,8 +111,11 @@ class Output:
                 raise UsageError(f"{path} is an input, which the output would destroy", "Write to another file.")
             if type(source.first) is not DelimitedFile or self.form("csv") not in tables.DELIMITERS:
                 raise UsageError(f"writing over {path} would change its format", "Write to another file.")
-            if lost := list(source.first.left_out) or ["the skipped lines"] * bool(source.options.skip):
-                raise UsageError(f"writing over {path} would lose {listed(lost)}", "Write to another file.")
+            self.refuse_to_lose(source, source.first.left_out or ["the skipped lines"] * bool(source.options.skip))
+
+    def refuse_to_lose(self, source: Source, lost: Sequence[str]) -> None:
+        if lost and any(_is_same_file(self.path, path) for path in source.paths):
+            raise UsageError(f"writing over {self.path} would lose {listed(lost)}", "Write to another file.")
 
     def form(self, default: str = "text") -> str:
         return self._settings["format"] or _FORMATS.get(_extension(self.path), default)

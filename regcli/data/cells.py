@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -26,6 +27,14 @@ _NUMBER_TOKENS = (
 )
 _FOLDED_TOKENS = frozenset(token.lower() for token in _NUMBER_TOKENS)
 _TRUTHS = {"true": 1.0, "false": 0.0, "T": 1.0, "F": 0.0}
+
+
+# Spares a column of names or identifiers the slower tests of each distinct cell.
+_SURELY_WORDS = re.compile(
+    r"(?i)(?!(?:t|f|true|false|inf|infinity|na[nt]?|null|none|nil|missing)$|n[./]a|(?:us|r)\$"
+    r"|(?:chf|eur|usd|gbp|kr|zł)\s*\W?\d"
+    r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun).*\d\d)[^\W\d_]"
+)
 
 
 @dataclass(frozen=True)
@@ -227,10 +236,15 @@ class _Converter:
 
     def _text(self, cells: Any) -> Factor:
         codes, labels = _labelled(cells)
-        for label, count in zip(labels, Factor(codes, labels).counts().tolist(), strict=True):
-            if count and not self._is_token(label, count):
-                self.tally.counts["filled"] += count
-                self.tally.counts[kind_of(label, self.date_style)] += count
+        counts = Factor(codes, labels).counts()
+        self._count(counts.sum(), "filled")
+        is_usual = self.date_style in dates.OTHER_ORDER and not self.tokens.given
+        for label, count in zip(labels, counts.tolist(), strict=True):
+            if count and not (is_usual and _SURELY_WORDS.match(label)):
+                if self._is_token(label, count):
+                    self._count(-count, "filled")
+                else:
+                    self._count(count, kind_of(label, self.date_style))
         missing = () if self.reading.style else self.tokens.everywhere
         factor = Factor.merging(codes, [None if not label or label in missing else label for label in labels])
         if self.reading.style:

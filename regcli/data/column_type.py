@@ -65,6 +65,7 @@ class ColumnType:
             date_style = self.options.date_format or dates.DAY_FIRST
             counts.update(kind_of(cell, date_style) for cell in cells)
             counts["filled"] = counts.total()
+            counts["token"] = sum(cell not in tokens.everywhere for cell in sample) if not cells else 0
         elif pa.types.is_dictionary(sample):
             stored = Reading("text", STORED_ORDERED if sample.ordered else STORED)
         elif is_date_type(sample) or is_number_type(sample):
@@ -83,7 +84,10 @@ class ColumnType:
 
     def _kind(self, counts: Counter[str]) -> Kind:
         filled = counts["filled"]
-        if filled and counts["logical"] == filled:
+        if not filled:
+            # With no number beside it, "None" is a level.
+            return "text" if counts["token"] else "number"
+        if counts["logical"] == filled:
             return "logical"
         for kind in _KINDS:
             if counts[kind] == filled or (self.use == "value" and 2 * counts[kind] > filled):
@@ -106,7 +110,8 @@ class ColumnType:
     def reconsider(self, tally: Tally) -> bool:
         """Change the reading if all the rows tell against it, and say whether they must be read again."""
         reading, counts = self.reading, tally.counts
-        kind = reading.kind if self.is_fixed or not counts["filled"] else self._kind(counts)
+        counts["token"] = len(tally.tokens.keys() - set(Tokens(self.options.na).everywhere))
+        kind = reading.kind if self.is_fixed or not counts["filled"] + counts["token"] else self._kind(counts)
         if kind != reading.kind:
             self.reading = replace(self._styled(kind, []), plain=False)
             # Text's tally covers every kind, so a judgement made from it is the last.

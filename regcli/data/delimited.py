@@ -52,6 +52,9 @@ class LineFile(File):
     def data(self, piece: int) -> bytes:
         start = self.cut(piece)
         data = self.content.read(start, self.cut(piece + 1) - start)
+        for offset in range(0, len(data) - limits.RECORD_BYTES, limits.RECORD_BYTES // 2):
+            if not records.LINE_END.search(data, offset, offset + limits.RECORD_BYTES):
+                raise records.too_long(self.content, start + offset)
         return data if not data or data.endswith((b"\n", b"\r")) else data + b"\n"
 
     def first_line(self, piece: int) -> int:

@@ -94,7 +94,7 @@ def _as_utf8(content: Content, head: bytes, options: InputOptions, scratch: Scra
     if encoding and encoding.lower().replace("-", "_") not in ("utf_8", "utf8"):
         content = transcoded(content, encoding, scratch)
     text = content.read(0, _SNIFFED_BYTES)
-    if len(_CONTROL.findall(text)) > len(text) // 50 or (not encoding and text.count(0) > len(text) // 8):
+    if len(_CONTROL.findall(text)) > len(text) // 50 or text.count(0) > len(text) // 3:
         raise DataError(
             f"{content.label} is binary data, not a table that regcli can read", "Export it as CSV or Parquet."
         )
@@ -126,6 +126,14 @@ class Source:
         folder = os.path.commonpath([os.path.dirname(os.path.abspath(path)) for path in self.paths])
         whole = self.path if self.paths == [self.path] else folder
         return _uncompressed_name(whole).stem or "data"
+
+    def decimal_marks(self) -> list[str]:
+        """Each file's. One that gives no sign follows the first, if it has the same separator."""
+        guesses = [file.decimal_mark() for file in self.files]
+        return [
+            mark if is_known or file.delimiter != self.first.delimiter else guesses[0][0]
+            for file, (mark, is_known) in zip(self.files, guesses, strict=True)
+        ]
 
     def has(self, name: str) -> bool:
         return bool(self.first.names.candidates(name))

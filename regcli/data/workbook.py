@@ -64,7 +64,7 @@ def _sheet_rows(content: Content, sheet: str | None, notes: Notes) -> list[list[
                 f"{content.label} has no sheet {quoted(sheet)}", f"It has {listed(map(quoted, names), 12)}."
             )
         for name in names if sheet is None else [choices[sheet.casefold()]]:
-            if rows := book.get_sheet_by_name(name).to_python(skip_empty_area=False):
+            if rows := book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False):
                 if sheet is None and len(names) > 1:
                     others = listed(quoted(other) for other in names if other != name)
                     notes.note(f"{content.label}: read sheet {quoted(name)}; --sheet chooses among {others}")

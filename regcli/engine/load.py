@@ -36,15 +36,22 @@ class Plan:
     indexes: Mapping[str, list[int]]
     readings: Mapping[str, Reading]
     options: InputOptions
+    marks: Sequence[str]
+    """The decimal mark of each file."""
 
     def columns(self, file: int) -> list[int]:
         return sorted({indexes[file] for indexes in self.indexes.values()})
 
     def read(self, file: int, piece: Piece) -> tuple[Chunk, PieceReport]:
-        batch = piece.read({self.indexes[name][file]: reading for name, reading in self.readings.items()})
+        readings = dict(self.readings)
+        if (mark := self.marks[file]) != self.marks[0]:
+            readings |= {
+                name: replace(r, style=mark, settled=True) for name, r in readings.items() if r.kind == "number"
+            }
+        batch = piece.read({self.indexes[name][file]: reading for name, reading in readings.items()})
         tokens, date_style = Tokens(self.options.na), self.options.date_format or DAY_FIRST
         columns, tallies = {}, {}
-        for name, reading in self.readings.items():
+        for name, reading in readings.items():
             columns[name], tallies[name] = convert(batch.columns[self.indexes[name][file]], reading, tokens, date_style)
             tallies[name].tokens += batch.tokens.get(self.indexes[name][file], Counter())
         position = first_position(file, piece.number)
@@ -101,15 +108,13 @@ class Table:
 def load(source: Source, uses: Mapping[str, Use], read: Reader, notes: Notes, may_be_empty: bool = False) -> Table:
     # Even a model with no predictors must know how many rows there are.
     indexes = {name: source.indexes(name) for name in uses} or {"": [0] * len(source.files)}
-    mark = source.first.decimal_mark()
+    mark, marks = source.first.decimal_mark(), source.decimal_marks()
     types = {
-        name: ColumnType(name, uses.get(name, Reading("text", "any")), source.options, *mark).guess(
-            source.first.sample(at[0])
-        )
+        name: ColumnType(name, uses.get(name, "key"), source.options, *mark).guess(source.first.sample(at[0]))
         for name, at in indexes.items()
     }
     while True:
-        executor, answers = read(source, Plan(indexes, {n: t.reading for n, t in types.items()}, source.options))
+        executor, answers = read(source, Plan(indexes, {n: t.reading for n, t in types.items()}, source.options, marks))
         origin, parts, tallies = Origin(source), [], {name: Tally() for name in types}
         left_out: Counter[str] = Counter()
         for part, report in answers:
@@ -125,7 +130,7 @@ def load(source: Source, uses: Mapping[str, Use], read: Reader, notes: Notes, ma
         notes.note(f"{source.label}: left out {counted(count, sort)}")
     if not origin.rows and not may_be_empty:
         raise DataError(f"{source.label} has a header but no rows")
-    for name, column in types.items():
-        column.conclude(tallies[name], origin.locate, notes)
+    for name in uses:
+        types[name].conclude(tallies[name], origin.locate, notes)
     readings = {name: replace(column.reading, settled=True) for name, column in types.items()}
     return Table(Dataset(executor, parts, origin), readings)

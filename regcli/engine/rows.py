@@ -22,6 +22,8 @@ from regcli.engine.store import Store
 from regcli.engine.workers import Workers
 
 T = TypeVar("T")
+UNANSWERED = "(unanswered)"
+"""An optional new column that is 1 in rows whose group has no result."""
 Annotate = Callable[[Chunk], dict[str, Column]]
 """The new columns for some rows."""
 

@@ -164,6 +164,7 @@ def full_baseline(fitted: Fitted) -> Baseline:
     summarise = partial(_score_sums, fitted.fit, fitted.residuals, fitted.solution.unscaled, baseline.ranges)
     sums = fitted.frame.data.fold(summarise, lambda a, b: list(map(add_by_name, a, b)))
     baseline.predictor_scores, baseline.error_scores = (
-        {name: Score.from_sums(values) for name, values in part.items() if values[0]} for part in sums
+        {name: Score.from_sums(values) for name, values in part.items() if values[0] and np.isfinite(values).all()}
+        for part in sums
     )
     return baseline

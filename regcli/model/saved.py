@@ -15,8 +15,9 @@ import numpy as np
 import regcli
 from regcli import limits
 from regcli.data.cells import Reading
+from regcli.data.chunk import Chunk, Column, Factor
 from regcli.data.source import Source
-from regcli.design.design import Coding, Design
+from regcli.design.design import Coding, Design, evaluate_variables
 from regcli.design.scope import Scope
 from regcli.engine.groups import Key
 from regcli.errors import DataError, UsageError
@@ -24,6 +25,7 @@ from regcli.formula.parser import parse
 from regcli.formula.terms import expand, parse_formula
 from regcli.model.baseline import Baseline, Range, Score
 from regcli.model.fit import Fit
+from regcli.model.saved_shape import FORMAT_1, check_shape
 from regcli.model.spec import Spec
 from regcli.numeric.families import family_named
 from regcli.numeric.matrix import Covariance, Linear
@@ -107,7 +109,7 @@ def _group_entry(key: Key, model: Model) -> dict[str, Any]:
         "shift": fit.linear.shift,
         "shifted_estimates": fit.linear.coefficients,
         "covariance_root": [np.trim_zeros(row, "f") for row in fit.covariance.root],
-        "baseline": vars(baseline) | {"level_counts": {k: list(v.items()) for k, v in baseline.level_counts.items()}},
+        "baseline": vars(baseline),
     }
 
 
@@ -173,30 +175,56 @@ def _model(entry: dict[str, Any], spec: Spec, dates: frozenset[str]) -> Model:
     saved = entry["baseline"]
     baseline = Baseline(
         {name: Range(**span) for name, span in saved["ranges"].items()},
-        {name: dict(counts) for name, counts in saved["level_counts"].items()},
+        saved["level_counts"],
         saved["lone_levels"],
         saved["smearing"],
-        *(
-            {name: Score(**{k: _number(v) for k, v in score.items()}) for name, score in saved[key].items()}
-            for key in ("predictor_scores", "error_scores")
-        ),
+        *({name: Score(**score) for name, score in saved[key].items()} for key in ("predictor_scores", "error_scores")),
     )
     return Model(fit, baseline)
+
+
+def _rehearse(model: Model, models: Models) -> None:
+    """Evaluate the model on made-up rows, which fails if its parts do not belong together."""
+    design, baseline = model.fit.design, model.baseline
+    labels: dict[str, Column] = {"text": Factor(np.full(3, -1), []), "logical": Factor.logical(np.ones(3, bool))}
+    columns = {name: labels.get(reading.kind, np.ones(3)) for name, reading in models.readings.items()}
+    rows = Chunk(columns, range(3))
+    design.scope.per_row(design.formula.response, rows)
+    design.matrix(Chunk(evaluate_variables(design.formula, design.scope, rows)[0], rows.rows)).times(model.fit.linear)
+    inputs = models.inputs()
+    numbers = {name for name in inputs if not isinstance(columns[name], Factor)}
+    errors = {"bias", "size", "slope" if model.fit.family else "outside"}
+    needed = {"nobs", "n_dropped", "df_residual", "deviance" if model.fit.family else "sigma"}
+    if not (
+        baseline.predictor_scores.keys() <= baseline.ranges.keys() <= numbers
+        and baseline.level_counts.keys() <= inputs.keys() - numbers
+        and baseline.error_scores.keys() in (set(), errors)
+        and all(score.rows >= 1 for score in (*baseline.error_scores.values(), *baseline.predictor_scores.values()))
+        and needed <= model.fit.statistics.keys()
+        and model.fit.statistics["nobs"] >= 1
+        and model.fit.statistics["n_dropped"] >= 0
+    ):
+        raise ValueError("its statistics do not match its formula")
 
 
 def _models(document: dict[str, Any]) -> Models:
     spec = Spec(
         expand(parse_formula(document["formula"]), document["dot"]),
-        document["family"] and family_named(document["family"], document["link"]),
-        document["weights"] and parse(document["weights"]),
-        document["subset"] and parse(document["subset"]),
+        None if document["family"] is None else family_named(document["family"], document["link"]),
+        None if document["weights"] is None else parse(document["weights"]),
+        None if document["subset"] is None else parse(document["subset"]),
         data_name=document["data"],
     )
     spec.check()
     readings = {name: Reading(c["type"], c["style"], settled=True) for name, c in document["columns"].items()}
     dates = frozenset(name for name, reading in readings.items() if reading.kind == "date")
     groups = {tuple(entry["group"]): _model(entry, spec, dates) for entry in document["groups"]}
-    return Models(spec, readings, tuple(document["by"]), groups)
+    models = Models(spec, readings, tuple(document["by"]), groups)
+    if not groups or not set(models.by) <= readings.keys() or any(len(key) != len(models.by) for key in groups):
+        raise ValueError("its groups do not match its columns")
+    for model in groups.values():
+        _rehearse(model, models)
+    return models
 
 
 def load_models(path: str) -> Models:
@@ -227,7 +255,17 @@ def load_models(path: str) -> Models:
             )
         if document["checksum"] != _checksum(document):
             raise ValueError("its content does not match its checksum")
+        check_shape(document, FORMAT_1, "the file")
         return _models(document)
-    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError, UsageError) as error:
-        reason = f"it lacks {error}" if isinstance(error, KeyError) else error.args[0]
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        AssertionError,
+        ArithmeticError,
+        RecursionError,
+        UsageError,
+    ) as error:
+        reason = f"it lacks {error}" if isinstance(error, KeyError) else next(iter(error.args), "its parts do not fit")
         raise DataError(f"{path} is damaged: {reason}", _RESAVE) from None

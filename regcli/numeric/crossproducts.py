@@ -7,6 +7,7 @@ from itertools import product
 
 import numpy as np
 
+from regcli.errors import DataError
 from regcli.numeric.arrays import Floats
 from regcli.numeric.extended import Extended
 from regcli.numeric.matrix import Indicators, Matrix
@@ -32,7 +33,10 @@ class Gram:
             block -= means[:, None]
             shift[matrix.dense_at] = means
         centred = Matrix(matrix.rows, matrix.width, block, matrix.dense_at, matrix.indicators)  # type: ignore[arg-type]
-        return cls((centred if weights is None else centred.scale(np.sqrt(weights))).gram(), shift)
+        products = (centred if weights is None else centred.scale(np.sqrt(weights))).gram()
+        if not products.diagonal().all() and block[products.diagonal()[matrix.dense_at] == 0].any():
+            raise DataError("the model holds numbers too small to square", "Multiply the column by a power of ten.")
+        return cls(products, shift)
 
     def __add__(self, other: Gram) -> Gram:
         # The heavier side keeps its centre, which is then never far from the common one.

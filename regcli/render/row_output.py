@@ -17,7 +17,7 @@ from regcli.data import arrow
 from regcli.data.cells import Tokens, is_number_type
 from regcli.data.chunk import Column, Factor
 from regcli.data.names import FORMULA_START, HARMLESS
-from regcli.engine.rows import Block, Rows
+from regcli.engine.rows import UNANSWERED, Block, Rows
 from regcli.notes import Notes
 from regcli.render import tables
 from regcli.render.numbers import format_column
@@ -47,8 +47,12 @@ def _all_columns(rows: Rows, block: Block, old: Callable[[int, Any], Any], new: 
     whole = {index for index, column in replaced.items() if not column.null_count}
     cells = {} if len(whole) == len(rows.input_header) else dict(enumerate(block.cells()))
     columns = {index: old(index, column) for index, column in cells.items() if index not in whole}
-    # Where there is no new value, the cell stays as it was written.
-    columns |= {index: c if index in whole else pc.coalesce(c, columns[index]) for index, c in replaced.items()}
+    is_unanswered = np.asarray(block.new.get(UNANSWERED, 0.0)) == 1
+    for index, column in replaced.items():
+        # A missing cell stays as it was written, but an old value must not pass for a new one.
+        columns[index] = (
+            column if index in whole else _where(is_unanswered, column, pc.coalesce(column, columns[index]))
+        )
     return [columns[index] for index in sorted(columns)] + [new(block.new[name]) for name in rows.added]
 
 

@@ -33,7 +33,7 @@ def command(session: Session, data: str, columns: Sequence[str], scale: bool, su
     source = session.open(data, columns, is_copied=True)
     table, names = session.load_columns(source, columns)
     names = table.of_kind(names, ("number",), are_required=bool(columns))
-    rows = annotated(session, table, names, lambda rows, notes: centring(rows.data, names, scale, notes))
+    rows = annotated(session, table, names, lambda rows, notes: centring(rows.data, names, scale, notes), not suffix)
     if suffix:
         session.output.add_columns(rows, {name: name + suffix for name in names})
     else:

@@ -1,0 +1,130 @@
+"""A real Dask scheduler and workers, on loopback."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import ExitStack, contextmanager
+
+import pytest
+from conftest import GRID, program, same_numbers
+from distributed import Client
+from test_engine import COMMANDS
+
+pytestmark = pytest.mark.xdist_group("cluster")
+ON_LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
+
+
+@contextmanager
+def dask(*arguments, folder, **environment):
+    command = [sys.executable, "-m", "dask", *map(str, arguments), *ON_LOOPBACK]
+    process = subprocess.Popen(command, cwd=folder, env=os.environ | environment, stderr=subprocess.DEVNULL)
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
+def worker(address, folder, **environment):
+    return dask(
+        "worker", address, "--nthreads", 1, "--no-nanny", "--local-directory", folder, folder=folder, **environment
+    )
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cluster")
+    with ExitStack() as stack:
+        stack.enter_context(dask("scheduler", "--port", 0, "--scheduler-file", "scheduler.json", folder=folder))
+        client = stack.enter_context(
+            Client(scheduler_file=str(folder / "scheduler.json"), set_as_default=False, timeout=60)
+        )
+        address = json.loads((folder / "scheduler.json").read_text())["address"]
+        workers = [stack.enter_context(worker(address, folder)) for _ in range(2)]
+        client.wait_for_workers(2, timeout=60)
+        yield address, client, workers
+
+
+@pytest.fixture
+def folder(write):
+    header, *lines = GRID.read_text().splitlines(keepends=True)
+    for part in range(3):
+        write(header + "".join(lines[part::3]), f"parts/{part}.csv")
+    return "parts"
+
+
+@pytest.mark.parametrize("command", [*COMMANDS, ["fit", "y ~ a", "--by", "f", "--save", "model.json"]], ids=" ".join)
+def test_the_numbers_are_those_of_one_machine(regcli, cluster, folder, command):
+    arguments = [command[0], folder, *command[1:], "-f", "json"]
+    same_numbers(regcli(*arguments, "--scheduler", cluster[0]).json, regcli(*arguments).json, 1e-11)
+
+
+def test_plots_and_checks_run_on_the_cluster(regcli, cluster, folder):
+    regcli("fit", folder, "y ~ a + f", "--save", "model.json")
+    for arguments in (
+        ["plot", folder, "y ~ a + b + f"],
+        ["diagnostics", folder, "y ~ a", "--plot", "-"],
+        ["check", "model.json", folder],
+    ):
+        assert regcli(*arguments, "--scheduler", cluster[0]).out == regcli(*arguments).out
+
+
+def test_one_large_file_is_shared_out(regcli, cluster, chunks_of):
+    chunks_of(4)
+    arguments = ["fit", GRID, "y ~ a + f", "-f", "json"]
+    assert regcli(*arguments, "--scheduler", cluster[0]).out == regcli(*arguments).out
+
+
+def test_a_fault_on_a_worker_names_its_line(regcli, cluster, folder):
+    arguments = ["fit", folder, "y ~ log(b)"]
+    assert regcli(*arguments, "--scheduler", cluster[0], code=1).err == regcli(*arguments, code=1).err
+
+
+def test_a_worker_with_another_version_is_refused(regcli, cluster, folder):
+    address, client, _ = cluster
+    name = next(iter(client.nthreads()))
+    client.run(lambda: setattr(__import__("regcli"), "__version__", "0.0.1"), workers=[name])
+    try:
+        assert f"{name} has regcli 0.0.1" in regcli("fit", folder, "y ~ a", "--scheduler", address, code=1).err
+    finally:
+        client.run(lambda: __import__("importlib").reload(__import__("regcli")) and None)
+
+
+def test_a_worker_killed_mid_fit_changes_nothing(regcli, cluster, folder, chunks_of):
+    address, client, workers = cluster
+    chunks_of(5)
+    arguments = ["confint", folder, "flag ~ 1", "--family", "binomial", "-f", "json"]
+    expected, killed = regcli(*arguments).out, threading.Event()
+
+    def kill_once_both_hold_chunks():
+        while not all(any("getitem" in key for key in keys) for keys in client.has_what().values()):
+            time.sleep(0.01)
+        workers[0].kill()
+        killed.set()
+
+    threading.Thread(target=kill_once_both_hold_chunks, daemon=True).start()
+    assert regcli(*arguments, "--scheduler", address).out == expected
+    assert killed.is_set()
+    assert len(client.nthreads()) == 1
+
+
+def test_an_unreachable_scheduler(regcli, monkeypatch):
+    monkeypatch.setattr("regcli.engine.cluster._CONNECT_SECONDS", 0.3)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
+        assert (
+            f"no Dask scheduler answers at {address}"
+            in regcli("fit", GRID, "y ~ a", "--scheduler", address, code=1).err
+        )
+
+
+def test_a_missing_extra(tmp_path):
+    (tmp_path / "distributed.py").write_text("raise ImportError")
+    run = program("fit", GRID, "y ~ a", "--scheduler", "tcp://127.0.0.1:1", env={"PYTHONPATH": str(tmp_path)})
+    assert run.returncode == 2
+    assert b"[dask]" in run.stderr

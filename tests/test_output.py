@@ -1,0 +1,106 @@
+"""Formats, and users' text staying text in each."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from conftest import GRID, table_of
+from test_engine import COMMANDS
+
+from regcli.cli.options import FORMATS
+
+HOSTILE = [
+    "<script>alert(1)</script>",
+    "=cmd|' /C calc'!A0",
+    "[bold]$x_1$ & 50% \\input{a}",
+    "\x1b[31mred\x07",
+    "![a](http://b) | *c*",
+]
+
+
+@pytest.fixture
+def hostile(write):
+    levels = [f'"{level}"' for level in HOSTILE] * 4
+    return write(table_of(y=[n % 7 + n / 9 for n in range(20)], **{"<b>$x$": range(20)}, g=levels))
+
+
+@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("command", COMMANDS[:-1], ids=" ".join)
+def test_every_command_has_every_format(regcli, command, form):
+    out = regcli(command[0], GRID, *command[1:], "-f", form).out
+    shapes = {
+        "json": r'\{\n  "',
+        "csv": r"\w+,",
+        "tsv": r"\w+\t",
+        "md": r"\| ",
+        "latex": r"\\begin\{tabular",
+        "html": "<table>",
+    }
+    assert re.match(shapes.get(form, r"\s*\S"), out)
+    assert not re.search(r"\b(nan|None)\b", out)
+
+
+def test_table_chooses_and_the_extension_picks_the_format(regcli):
+    regcli("fit", GRID, "y ~ a", "--table", "model", "-o", "model.tsv")
+    assert Path("model.tsv").read_text().startswith("nobs\tn_dropped")
+    assert list(regcli("fit", GRID, "y ~ a", "--table", "covariance", "-f", "json").json) == ["covariance", "notes"]
+    assert "It has coefficients, model" in regcli("fit", GRID, "y ~ a", "--table", "anova", code=2).err
+    assert "does not write .xlsx" in regcli("fit", GRID, "y ~ a", "-o", "fit.xlsx", code=2).err
+    assert "no such folder" in regcli("fit", GRID, "y ~ a", "-o", "none/fit.txt", code=2).err
+
+
+def test_quiet_keeps_warnings_and_json_keeps_notes(regcli):
+    run = regcli("fit", GRID, "y ~ gappy + gappy^2", "-q", "-f", "json")
+    assert [line.split(":")[0] for line in run.err.splitlines()] == ["warning"]
+    assert len(run.json["notes"]) == 2
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["fit", "y ~ .", "--explain"],
+        ["fit", "y ~ 1", "--by", "g"],
+        ["predict", "y ~ ."],
+        ["describe", "--table", "levels"],
+        ["compare", "y ~ g", "y ~ ."],
+    ],
+)
+def test_text_stays_text(regcli, hostile, command):
+    out = {form: regcli(command[0], hostile, *command[1:], "-f", form).out for form in FORMATS}
+    assert not any("\x1b" in out[form] or "\x07" in out[form] for form in ("text", "md", "latex", "html", "json"))
+    assert "<script" not in out["html"] + out["md"]
+    assert "&lt;script&gt;" in out["html"]
+    assert "![a]" not in out["md"]
+    assert r"\$x\_1\$ \& 50\% \textbackslash{}input\{a\}" in out["latex"]
+    assert not re.search(r'(?m)(^|[,\t])"?=', out["csv"] + out["tsv"])
+    assert json.dumps(HOSTILE[0])[1:] in out["json"]
+
+
+def test_pages_plots_and_errors_keep_text_as_text(regcli, hostile):
+    page = regcli("report", hostile, "y ~ .").out
+    assert "<script" not in page and "<b>" not in page and "\x1b" not in page
+    regcli("plot", hostile, "y ~ .", "-o", "plot.svg")
+    assert "$x$" in Path("plot.svg").read_text()
+    assert "\x1b" not in regcli("plot", hostile, "y ~ g").out
+    assert "\\x1b[31mred" in regcli("fit", hostile, "y ~ g", "--ref", "g=none", code=1).err
+
+
+def test_formula_cells_are_guarded_and_read_back(regcli, write):
+    cells = ["=A1", "@x", "+cmd", "-2+3", "-5", "-", "+1.5e3", "-$4"]
+    write(table_of(x=range(8), **{"=head": cells}))
+    run = regcli("center", "data.csv", "-c", "x", "--suffix", "c")
+    assert [row["'=head"] for row in run.rows] == ["'=A1", "'@x", "'+cmd", "'-2+3", *cells[4:]]
+    assert "--verbatim" in run.err
+    assert [row["=head"] for row in regcli("center", "data.csv", "-c", "x", "--verbatim").rows] == cells
+    again = regcli("fit", "-", "x ~ factor(`=head`)", "-f", "json", stdin=run.out.encode())
+    assert "factor(`=head`)=A1" in again.column("coefficients", "term")
+
+
+def test_json_rows_have_numbers_where_the_column_does(regcli, write):
+    write('id,x,memo\n007,1.50,"say ""hi"""\n123,NA,\n124,3,5\n')
+    rows = regcli("center", "data.csv", "-c", "x", "--suffix", "c", "-f", "json").json["rows"]
+    assert rows[:2] == [
+        {"id": "007", "x": 1.5, "memo": 'say "hi"', "xc": -0.75},
+        {"id": "123", "x": None, "memo": None, "xc": None},
+    ]

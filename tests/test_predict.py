@@ -1,0 +1,123 @@
+"""Row output: predict and center."""
+
+import os
+
+import numpy as np
+import pytest
+from conftest import GRID, SAMPLES, table_of
+
+HISTORY = "y,x,g\n1,1,a\n3,2,a\n5,3,a\n12,1,b\n14,2,b\n16.5,3,b\n"
+
+
+def test_every_row_comes_out_in_order_with_its_cells_untouched(regcli, write):
+    write(HISTORY)
+    write('id,fit,x,g\n00001,"a, b",2.0,a\n00002,,n/a,a\n00003,x,2,q\n00004,x,9,b\n00005,x,0,a\n', "new.csv")
+    run = regcli("predict", "data.csv", "y ~ log(x) + g", "--new", "new.csv", code=4)
+    assert [(row["id"], row["fit"], row["x"]) for row in run.rows[:2]] == [
+        ("00001", "a, b", "2.0"),
+        ("00002", "", "n/a"),
+    ]
+    assert [bool(row["fit_1"]) for row in run.rows] == [True, False, False, True, False]
+    assert [row["note"] for row in run.rows] == [
+        "",
+        "missing x",
+        "unseen level 'q' of g",
+        "extrapolation in x",
+        "log(x) is not finite",
+    ]
+    assert "the new one is fit_1" in run.err
+
+
+def test_new_data_is_read_with_the_fits_types_and_constants(regcli, write):
+    write("y,x,code\n1,1,01\n2,2,A\n4,3,B\n6,4,A\n7,5,01\n9,9,B\n")
+    formula = "y ~ I((x - mean(x))^2) + cut(x, 2) + code"
+    own = regcli("predict", "data.csv", formula).rows[4]
+    (new,) = regcli("predict", "data.csv", formula, "--new", "-", stdin=b"code,x\n01,5\n").rows
+    assert float(new["fit"]) == pytest.approx(float(own["fit"]))
+
+
+def test_several_at_options_make_a_grid(regcli, write):
+    rows = regcli("predict", write(HISTORY), "y ~ x + g", "--at", "x=1,2", "--at", "g=a,b").rows
+    assert [(row["x"], row["g"]) for row in rows] == [("1", "a"), ("2", "a"), ("1", "b"), ("2", "b")]
+    grouped = regcli("predict", "data.csv", "y ~ x", "--by", "g", "--at", "x=2").rows
+    assert [(row["g"], float(row["fit"])) for row in grouped] == [("a", 3), ("b", pytest.approx(42.5 / 3))]
+    assert "also needs g" in regcli("predict", "data.csv", "y ~ x + g", "--at", "x=1", code=2).err
+    assert "'abc' in column x" in regcli("predict", "data.csv", "y ~ x", "--at", "x=abc", code=2).err
+
+
+def test_each_row_goes_to_its_own_groups_model(regcli, write):
+    regcli("fit", write(HISTORY), "y ~ x", "--by", "g", "--save", "model.json")
+    rows = regcli("predict", "model.json", "--new", "-", stdin=b"g,x\nb,2\nc,2\n,2\na,2\n", code=4).rows
+    assert [row["fit"][:4] for row in rows] == ["14.1", "", "", "3"]
+    assert [row["note"] for row in rows[1:3]] == ["no model for g = c", "missing g"]
+
+
+@pytest.mark.parametrize("by", [[], ["--by", "g"]])
+def test_new_data_with_no_rows_gives_just_the_header(regcli, write, by):
+    run = regcli("predict", write(HISTORY), "y ~ x", *by, "--new", "-", stdin=b"x,g\n")
+    assert run.out == "x,g,fit,note\n"
+
+
+@pytest.mark.parametrize(
+    ("response", "undo"), [("log(y)", np.exp), ("log10(y)", lambda z: 10**z), ("log(y + 1)", np.expm1)]
+)
+def test_back_transform_smears_the_mean_but_not_the_prediction_interval(regcli, write, response, undo):
+    y = np.array([1.0, 2, 4, 16])
+    arguments = ["predict", write(table_of(y=y)), f"{response} ~ 1", "--interval", "prediction", "-f", "json"]
+    logged, unlogged = (regcli(*arguments, *more).json["predictions"][0] for more in ([], ["--back-transform"]))
+    assert unlogged["fit"] == pytest.approx(y.mean())
+    assert unlogged["upr"] == pytest.approx(undo(logged["upr"]))
+
+
+def test_a_glm_interval_is_the_link_interval_mapped_back(regcli):
+    arguments = [
+        "predict",
+        GRID,
+        "flag ~ a",
+        "--family",
+        "binomial",
+        "--at",
+        "a=4",
+        "--interval",
+        "confidence",
+        "-f",
+        "json",
+    ]
+    link, mean = (regcli(*arguments, "--type", scale).json["predictions"][0] for scale in ("link", "response"))
+    for name in ("fit", "lwr", "upr"):
+        assert mean[name] == pytest.approx(1 / (1 + np.exp(-link[name])))
+    assert "no prediction interval" in regcli(*arguments, "--interval", "prediction", code=2).err
+
+
+def test_center_pipes_into_fit(regcli):
+    centred = regcli("center", SAMPLES / "Utilities.csv", "-c", "temp")
+    assert "temp: mean 48.6581196581" in centred.err
+    run = regcli("fit", "-", "ccf ~ temp", "-f", "json", stdin=centred.out.encode())
+    assert run.column("coefficients", "estimate")[0] == pytest.approx(83.44444)
+
+
+def test_center_keeps_the_dialect_and_other_cells(regcli, write):
+    write('id;x;memo\n007;1,5;"a;b"\n008;n/a;c\n009;2,5;\n')
+    assert regcli("center", "data.csv", "-c", "x").out == 'id;x;memo\n007;-0,5;"a;b"\n008;n/a;c\n009;0,5;\n'
+    assert (
+        regcli("center", "data.csv", "-c", "x", "--suffix", "_c", "-f", "csv").out.splitlines()[1]
+        == '007,"1,5",a;b,-0.5'
+    )
+
+
+def test_center_scales_by_group(regcli, write):
+    rows = regcli("center", write("g,x\na,1\nb,10\na,3\nb,30\n,7\n"), "--scale", "--by", "g").rows
+    assert [float(row["x"]) for row in rows[:4]] == pytest.approx([-(0.5**0.5)] * 2 + [0.5**0.5] * 2)
+    assert rows[4]["x"] == ""
+
+
+def test_writing_over_the_input_is_safe(regcli, write, tmp_path):
+    write("x,g\n1,a\n3,b\n")
+    os.chmod("data.csv", 0o600)
+    regcli("center", "data.csv", "-o", "data.csv")
+    assert (tmp_path / "data.csv").read_text() == "x,g\n-1,a\n1,b\n"
+    assert os.stat("data.csv").st_mode & 0o777 == 0o600
+    assert "would destroy" in regcli("fit", "data.csv", "x ~ 1", "-o", "data.csv", code=2).err
+    assert "would destroy" in regcli("fit", "data.csv", "x ~ 1", "--save", "data.csv", code=2).err
+    write("Title\nx,g\n1,a\n3,b\n")
+    assert "would lose 1 row above the header" in regcli("center", "data.csv", "-o", "data.csv", code=2).err

@@ -1,0 +1,411 @@
+"""A file as people save it gives the result of a clean one, or a message that names the cause."""
+
+import csv
+import io
+import unicodedata
+from datetime import date, timedelta
+
+import numpy as np
+import pytest
+from conftest import same_numbers, table_of
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from regcli.data import records
+
+HEADER = ["y", "amount", "share", "région", "paid", "day", "memo"]
+FORMULA = "y ~ amount + share + région + paid + day"
+
+
+def clean_rows(count):
+    random = np.random.default_rng(3)
+    return [
+        [
+            f"{random.normal():.2f}",
+            f"{random.normal(0, 4000):.2f}",
+            f"{random.integers(1, 99) / 100}",
+            random.choice(["North", "South", "East"]),
+            random.choice(["TRUE", "FALSE"]),
+            str(date(2024, 1, 1) + timedelta(int(random.integers(400)))),
+            "none",
+        ]
+        for _ in range(count)
+    ]
+
+
+def saved(rows, header=HEADER, delimiter=",", end="\n", quoting=csv.QUOTE_MINIMAL):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, lineterminator=end, quoting=quoting).writerows([header, *rows])
+    return text.getvalue()
+
+
+def respelled(name, spell, last_only=False, **dialect):
+    column = HEADER.index(name)
+
+    def form(rows):
+        first = len(rows) - 3 if last_only else 0
+        changed = [
+            [spell(c) if i == column and n >= first else c for i, c in enumerate(row)] for n, row in enumerate(rows)
+        ]
+        return saved(changed, **dialect)
+
+    return form
+
+
+def inserted(line):
+    return lambda rows: saved(rows[:-2]) + line + saved(rows[-2:]).partition("\n")[2]
+
+
+def in_european(rows, spell=lambda number: number.replace(".", ","), **dialect):
+    return saved([[*map(spell, row[:3]), *row[3:]] for row in rows], **dialect)
+
+
+def with_totals(label):
+    def form(rows):
+        sums = [f"{sum(float(row[column]) for row in rows):.2f}" for column in range(3)]
+        return saved([*rows, [*sums, label, "", "", ""]])
+
+    return form
+
+
+def dated(form):
+    return respelled("day", lambda day: date.fromisoformat(day).strftime(form))
+
+
+SWAP_MARKS = str.maketrans(".,", ",.")
+FORMS = {
+    "semicolons": lambda rows: saved(rows, delimiter=";"),
+    "tabs": lambda rows: saved(rows, delimiter="\t"),
+    "pipes": lambda rows: saved(rows, delimiter="|"),
+    "single spaces": lambda rows: saved(rows, delimiter=" "),
+    "aligned spaces": lambda rows: "".join("".join(f"{cell:>12}" for cell in row) + " \n" for row in [HEADER, *rows]),
+    "space after separator": lambda rows: saved(rows, quoting=csv.QUOTE_ALL).replace('","', '", "'),
+    "sep line": lambda rows: "sep=;\r\n" + saved(rows, delimiter=";"),
+    "crlf": lambda rows: saved(rows, end="\r\n"),
+    "cr": lambda rows: saved(rows, end="\r"),
+    "no final line end": lambda rows: saved(rows).rstrip(),
+    "all quoted": lambda rows: saved(rows, quoting=csv.QUOTE_ALL),
+    "line breaks in cells": respelled("memo", lambda memo: 'one,\n"two"\r\n1,2,3,4,5,6,7\n'),
+    "late line break": respelled("memo", lambda memo: "one\ntwo", last_only=True),
+    "inch marks": lambda rows: saved(rows).replace("none", '5" nail'),
+    "late inch mark": lambda rows: saved(rows)[:-5] + '5"\n',
+    "utf-8 with bom": lambda rows: saved(rows).encode("utf-8-sig"),
+    "utf-16": lambda rows: saved(rows, delimiter="\t", end="\r\n").encode("utf-16"),
+    "utf-16 without bom": lambda rows: saved(rows).encode("utf-16-le"),
+    "windows-1252": lambda rows: saved(rows).encode("cp1252"),
+    "title": lambda rows: "Claims by region, 2024\n\n" + saved(rows),
+    "padded title": lambda rows: "Claims,,,,,,\n,,,,,,\n" + saved(rows),
+    "comments": lambda rows: "# exported nightly\n# y is in thousands\n" + saved(rows),
+    "export details": lambda rows: "Exported,2024-05-01\nRows,30\n\n" + saved(rows),
+    "units": lambda rows: saved([["kg", "EUR", "%", "", "", "", ""], *rows]),
+    "late empty row": inserted("\n  \n"),
+    "late bare separators": inserted(",,,,,,\n"),
+    "closing bare separators": lambda rows: saved(rows) + ",,,,,,\n" * 3,
+    "late repeated header": inserted("\ufeff" + ",".join(HEADER) + "\n"),
+    "totals": with_totals("Total"),
+    "unnamed totals": with_totals(""),
+    "markdown fence": lambda rows: f"```csv\n{saved(rows)}```\n",
+    "empty last field": lambda rows: saved([[*row, ""] for row in rows]),
+    "late empty last field": lambda rows: saved([*rows[:-1], [*rows[-1], ""]]),
+    "row names": lambda rows: saved([[n, *row] for n, row in enumerate(rows, 1)], ["", *HEADER]),
+    "row names without a heading": lambda rows: saved(
+        [[n, *row] for n, row in enumerate(rows, 1)], quoting=csv.QUOTE_ALL
+    ),
+    "names in capitals": lambda rows: saved(rows, [name.upper() for name in HEADER]),
+    "names with spaces": lambda rows: saved(rows, [f" {name} " for name in HEADER]),
+    "names decomposed": lambda rows: unicodedata.normalize("NFD", saved(rows)),
+    "decimal commas": lambda rows: in_european(rows, delimiter=";"),
+    "quoted decimal commas": in_european,
+    "european thousands": lambda rows: in_european(
+        rows, lambda n: f"{float(n):,.2f}".translate(SWAP_MARKS), delimiter=";"
+    ),
+    "thousands": respelled("amount", lambda n: f"{float(n):,.2f}"),
+    "late thousands": respelled("amount", lambda n: f"{float(n):,.2f}", last_only=True),
+    "swiss thousands": respelled("amount", lambda n: f"{float(n):,.2f}".replace(",", "'")),
+    "currency": respelled("amount", lambda n: f"{float(n):+,.2f}".replace("+", "$").replace("-", "-$")),
+    "currency after": respelled("amount", lambda n: f"{n}\xa0€"),
+    "accounting": respelled("amount", lambda n: f"({n[1:]})" if n[0] == "-" else n),
+    "trailing minus": respelled("amount", lambda n: f"{n[1:]}-" if n[0] == "-" else n),
+    "unicode minus": respelled("y", lambda n: n.replace("-", "−")),
+    "late full-width digits": respelled("y", lambda n: n.replace("0", "０").replace("1", "１"), last_only=True),
+    "percentages": respelled("share", lambda n: f"{float(n):.0%}"),
+    "python logicals": respelled("paid", str.capitalize),
+    "late one-letter logicals": respelled("paid", lambda cell: cell[0], last_only=True),
+    "late padded levels": respelled("région", lambda cell: f" {cell}\xa0", last_only=True),
+    **{
+        f"dates as {form}": dated(form)
+        for form in ("%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%Y/%m/%d", "%d-%b-%Y", "%B %d, %Y")
+    },
+    **{f"times as {form}": dated(form) for form in ("%Y-%m-%dT00:00:00Z", "%Y-%m-%d 02:00+02:00", "%m/%d/%Y 12:00 AM")},
+}
+
+
+@pytest.mark.parametrize("count", [30, 1600], ids=["small", "many chunks"])
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_gives_the_clean_result(regcli, write, chunks_of, form, count):
+    rows = clean_rows(count)
+    expected = regcli("fit", write(saved(rows)), FORMULA, "-f", "json").json
+    chunks_of(100)
+    write(FORMS[form](rows))
+    same_numbers(regcli("fit", "data.csv", FORMULA, "-f", "json").json, expected, 1e-7)
+    assert len(regcli("predict", "data.csv", FORMULA).rows) == count
+    assert regcli("describe", "data.csv", "-f", "json").column("numeric", "n") == [count] * 4
+
+
+def slope(regcli, *options, formula="y ~ x"):
+    run = regcli("fit", "data.csv", formula, "-f", "json", *options)
+    return run.column("coefficients", "estimate")[1], run.err
+
+
+def long_table(last, count=5000):
+    """Its last row is on line count + 2."""
+    return table_of(y=[2 * n + n % 3 for n in range(count)], x=range(count), memo=["some text"] * count) + last
+
+
+@pytest.mark.parametrize("token", ["n/a", "N/A", "NaN", "null", "?", ".", "-", "#N/A", "#DIV/0!", " N/a "])
+def test_a_token_among_numbers_is_missing_and_named(regcli, write, chunks_of, token):
+    chunks_of(500)
+    write(long_table(f"1,{token},a\n"))
+    value, notes = slope(regcli)
+    assert value == pytest.approx(2, abs=1e-5)
+    assert f"x has '{token.strip()}' in 1 cell" in notes
+    assert "used 5,000 of 5,001 rows; left out 1 with a missing value (x: 1)" in notes
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        ("1,<5,a\n", "line 5,002: '<5' in column x is not a number"),
+        ("1,12O,a\n", "line 5,002: '12O' in column x is not a number"),
+        ("1,2\n3,4,a\n", "line 5,002: 2 cells where the header has 3"),
+        ("1,2,a,b\n", "line 5,002: 4 cells where the header has 3"),
+        ("1,2,a\n3,", "line 5,003: the file ends in the middle of a row"),
+        ('1,2,"open\n3,4,a\n', "line 5,002: a quote opens here and is not closed"),
+        ('1,2,"open\n3,4,"a"\n5,6,b\n', "line 5,002: a quote opens here and is not closed"),
+        ('1,2,"open', "line 5,002: a quote opens here and is not closed"),
+        ('1,2,"two\nlines"\n\n3,Inf,a\n', "line 5,005: x is not a finite number"),
+        ("1,2," + "a" * 3_000_000 + "\n3,4,a\n", "longer than 1 MB"),
+    ],
+    ids=range(10),
+)
+@pytest.mark.parametrize("rows", [300, 10**6])
+def test_a_fault_is_placed_by_the_files_own_line(regcli, write, chunks_of, last, message, rows):
+    chunks_of(rows)
+    assert message in regcli("fit", write(long_table(last)), "y ~ x", code=1).err
+
+
+def test_line_numbers_count_titles_and_line_breaks(regcli, write):
+    write('Title\n\ny,x,memo\n1,1,"a\nb"\n2,3,c\n0,2,d\n')
+    error = regcli("fit", "data.csv", "log(y) ~ x", code=1).err
+    assert "line 7: log(y) is not a finite number where y is 0" in error
+    assert "--subset 'y > 0'" in error
+    assert slope(regcli, "--subset", "y > 0", formula="log(y) ~ x")[0] == pytest.approx(np.log(2) / 2)
+
+
+def test_a_negative_log_is_an_error_and_not_a_missing_row(regcli, write):
+    write("y,x\n1,1\n2,-1\n3,\n4,5\n")
+    assert "line 3: log(x) is not a finite number where x is -1" in regcli("fit", "data.csv", "y ~ log(x)", code=1).err
+
+
+def test_a_late_accent_in_windows_1252(regcli, write, chunks_of):
+    chunks_of(500)
+    write(long_table("1,2,café\n").encode("cp1252"))
+    assert regcli("describe", "data.csv", "-f", "json").column("levels", "level") == ["café", "some text"]
+
+
+def test_other_encodings_are_named_with_e(regcli, write):
+    write("y,g\n1,東京\n2,大阪\n4,東京\n".encode("shift_jis"))
+    assert regcli("describe", "data.csv", "-e", "shift_jis", "-f", "json").column("levels", "level") == ["大阪", "東京"]
+    assert "line 2: the text is not valid utf-8" in regcli("describe", "data.csv", "-e", "utf-8", code=1).err
+
+
+def test_factor_says_that_mixed_cells_are_meant(regcli, write):
+    write("y,x\n1,1\n2,1\n3,2\n4,2\n5,<5\n7,<5\n")
+    assert regcli("fit", "data.csv", "y ~ factor(x)", "-f", "json").column("coefficients", "estimate") == pytest.approx(
+        [6, -4.5, -2.5]
+    )
+
+
+def test_missing_text(regcli, write):
+    write(table_of(y=range(8), g=["None", "None", "n/a", "n/a", "NA", "NA", "", ""]))
+    run = regcli("fit", "data.csv", "y ~ g", "-f", "json")
+    assert (run.column("coefficients", "term"), run.column("model", "n_dropped")) == (["(Intercept)", "gNone"], [4])
+    assert "--na ''" in run.err
+    assert regcli("fit", "data.csv", "y ~ g", "--na", "", "-f", "json").column("model", "n_dropped") == [2]
+
+
+def test_na_replaces_the_tokens(regcli, write):
+    write("y,x\n1,1\n3,2\n5,3\n9,-999.0\n9,-999\n")
+    assert slope(regcli, "--na", "-999")[0] == pytest.approx(2)
+    write("y,x\n1,1\n3,2\n5,n/a\n")
+    assert "'n/a' in column x" in regcli("fit", "data.csv", "y ~ x", "--na", "-999", code=1).err
+
+
+def test_yes_and_no_stay_text_and_twin_levels_are_warned_of(regcli, write):
+    write(table_of(y=[1, 2, 3, 5, 8, 9], g=["yes", "no", "yes", "no", "Yes", "Yes"]))
+    run = regcli("fit", "data.csv", "y ~ g", "-f", "json", "-q")
+    assert run.column("coefficients", "term") == ["(Intercept)", "gyes", "gYes"]
+    assert "'yes' and 'Yes'" in run.err
+
+
+def test_day_and_month_are_settled_by_the_whole_column_or_refused(regcli, write, chunks_of):
+    chunks_of(100)
+    text = "y,x\n" + "0,01/02/2024\n1,01/03/2024\n" * 2000
+    assert (
+        "line 2: '01/02/2024' in column x could have the day or the month first"
+        in regcli("fit", write(text), "y ~ x", code=1).err
+    )
+    assert slope(regcli, "--date-format", "%d/%m/%Y")[0] == pytest.approx(1 / 29)
+    write(text + "11,01/13/2024\n")
+    value, notes = slope(regcli)
+    assert value == pytest.approx(1)
+    assert "days since 1970-01-01" in notes
+    assert slope(regcli, "--subset", 'x < "2024-01-10"')[0] == pytest.approx(1)
+    assert (
+        "does not fit the other dates"
+        in regcli("fit", write(text + "1,01/13/2024\n1,13/01/2024\n"), "y ~ x", code=1).err
+    )
+
+
+def test_a_doubtful_mark_is_settled_by_other_cells_or_refused(regcli, write):
+    assert "--decimal" in regcli("fit", write("y;x\n1;1.000\n2;2.000\n3;3.000\n"), "y ~ x", code=1).err
+    assert slope(regcli, "--decimal", ",")[0] == pytest.approx(0.001)
+    assert slope(regcli, "--decimal", ".")[0] == pytest.approx(1)
+    write("y;x\n1,5;1.000\n2,5;2.000\n3,5;3.000\n")
+    assert slope(regcli)[0] == pytest.approx(0.001)
+    assert "does not fit the decimal mark" in regcli("fit", write('y,x\n1,1.5\n2,2.25\n3,"3,5"\n'), "y ~ x", code=1).err
+
+
+def test_unquoted_decimal_commas_do_not_shift_the_columns(regcli, write):
+    assert "3 cells where the header has 2" in regcli("fit", write("y,x\n1,2,5\n2,3,25\n3,4,75\n"), "y ~ x", code=1).err
+
+
+def test_mixed_currencies_are_refused(regcli, write):
+    assert "mixes amounts in $ and €" in regcli("fit", write("y,x\n1,$1\n2,€2\n3,$4\n"), "y ~ x", code=1).err
+
+
+def test_a_last_row_called_total_that_is_no_sum_is_kept(regcli, write):
+    write("firm,y,x\nShell,5,1\nBP,7,2\nEni,9,3\nTotal,3,0\n")
+    run = regcli("fit", "data.csv", "y ~ x", "-f", "json")
+    assert run.column("model", "nobs") == [4]
+    assert "kept as data" in run.err
+
+
+def test_a_typing_error_in_the_first_row_is_not_taken_for_units(regcli, write):
+    assert "line 2: 'abc'" in regcli("fit", write("y,x\n1,abc\n2,2\n3,5\n4,4\n"), "y ~ x", code=1).err
+
+
+def test_names_match_loosely_only_where_one_column_does(regcli, write):
+    write("y,Leaf Width,ab,AB,x,x\n1,1,1,2,1,1\n3,2,5,1,1,1\n5,3,2,2,1,1\n")
+    assert slope(regcli, formula="y ~ Leaf.Width")[0] == pytest.approx(2)
+    assert slope(regcli, formula="y ~ AB")[0] == pytest.approx(0)
+    assert "occurs twice" in regcli("fit", "data.csv", "y ~ Ab", code=1).err
+    assert "occurs twice" in regcli("fit", "data.csv", "y ~ x", code=1).err
+
+
+def test_a_dot_leaves_out_row_names_and_removed_text(regcli, write):
+    write('"","y","x","Memo"\n"1",1,1,""\n"2",3,2,"a"\n"3",4,4,""\n')
+    run = regcli("fit", "data.csv", "y ~ . - memo", "-f", "json")
+    assert (run.column("coefficients", "term"), run.column("model", "nobs")) == (["(Intercept)", "x"], [3])
+
+
+def test_no_header_and_skip(regcli, write):
+    write("notes\nmore,notes\n1,1\n3,2\n5,3\n")
+    assert slope(regcli, "--no-header", "--skip", "2", formula="V1 ~ V2")[0] == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "is empty"),
+        (b"\n \n", "is empty"),
+        (b"y,x\n", "has a header but no rows"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 9, "binary data"),
+        (bytes(5000), "binary data"),
+        (b'[{"y": 1}]', "JSON array"),
+        (b"y,x," + b"a" * 3_000_000, "longer than 1 MB"),
+    ],
+    ids=range(7),
+)
+def test_a_file_without_a_table_gets_its_own_message(regcli, write, content, message):
+    assert message in regcli("fit", write(content), "y ~ x", code=1).err
+
+
+def test_an_identifier_used_as_a_factor_is_named(regcli, write):
+    write(
+        table_of(
+            y=range(6000),
+            id=[f"c{n // 2}" for n in range(6000)],
+            a=[f"a{n % 70}" for n in range(6000)],
+            b=[f"b{n % 71}" for n in range(6000)],
+        )
+    )
+    assert "id has 3,000 levels" in regcli("fit", "data.csv", "y ~ .", code=1).err
+    assert "4,970 columns, 4,830 of them from a:b" in regcli("fit", "data.csv", "y ~ a * b", code=1).err
+
+
+@given(st.text('a,"\n', max_size=30))
+@settings(max_examples=500)
+def test_quote_tracking_agrees_with_the_csv_module(text):
+    last = list(csv.reader(io.StringIO(text + "\nend\n", newline="")))[-1]
+    assert records.ends_in_quotes(text.encode(), ",", len(text)) == (last != ["end"])
+
+
+CELLS = st.sampled_from(
+    [
+        "1",
+        "2.5",
+        "-3",
+        "1,5",
+        "1.234",
+        "",
+        "NA",
+        "n/a",
+        "a",
+        "T",
+        '"',
+        '"a\nb"',
+        "$1",
+        "5%",
+        "(2)",
+        "1e999",
+        "2024-01-02",
+        "1/2/24",
+        "Total",
+        " ",
+        "é",
+        "\0",
+        "x",
+        "y",
+    ]
+)
+TABLES = st.builds(
+    lambda rows, delimiter, end: end.join(map(delimiter.join, [["y", "x"], *rows])).encode(),
+    st.lists(st.lists(CELLS, min_size=2, max_size=2) | st.lists(CELLS, max_size=3), max_size=8),
+    st.sampled_from([",", ";", "\t", " "]),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+)
+SIGNATURES = [
+    b"",
+    b"y,x\n",
+    b"\x1f\x8b",
+    b"PAR1\x15",
+    b"PK\x03\x04",
+    b"ARROW1\0",
+    b"<stata_dta>",
+    b'{"y":',
+    b"\xff\xfe",
+    b"\xd0\xcf\x11\xe0",
+]
+
+
+@given(
+    content=TABLES | st.builds(bytes.__add__, st.sampled_from(SIGNATURES), st.binary(max_size=40)),
+    command=st.sampled_from([["fit", "y ~ x"], ["describe"], ["center"], ["predict", "y ~ x", "-f", "json"]]),
+    rows=st.sampled_from([1, 1000]),
+)
+@settings(max_examples=800)
+def test_any_file_ends_in_a_result_or_a_message(regcli, write, chunks_of, content, command, rows):
+    chunks_of(rows)
+    run = regcli(command[0], write(content), *command[1:], code=None)
+    assert run.code == 0 or (run.code in (1, 2) and "error: " in run.err and not run.out)
