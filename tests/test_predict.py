@@ -48,7 +48,7 @@ def test_several_at_options_make_a_grid(regcli, write):
 def test_each_row_goes_to_its_own_groups_model(regcli, write):
     regcli("fit", write(HISTORY), "y ~ x", "--by", "g", "--save", "model.json")
     rows = regcli("predict", "model.json", "--new", "-", stdin=b"g,x\nb,2\nc,2\n,2\na,2\n", code=4).rows
-    assert [row["fit"][:4] for row in rows] == ["14.1", "", "", "3"]
+    assert [row["fit"][:4] for row in rows] == ["14.1", "", "", "3.0"]
     assert [row["note"] for row in rows[1:3]] == ["no model for g = c", "missing g"]
 
 
@@ -115,7 +115,7 @@ def test_writing_over_the_input_is_safe(regcli, write, tmp_path):
     write("x,g\n1,a\n3,b\n")
     os.chmod("data.csv", 0o600)
     regcli("center", "data.csv", "-o", "data.csv")
-    assert (tmp_path / "data.csv").read_text() == "x,g\n-1,a\n1,b\n"
+    assert (tmp_path / "data.csv").read_text() == "x,g\n-1.0,a\n1.0,b\n"
     assert os.stat("data.csv").st_mode & 0o777 == 0o600
     assert "would destroy" in regcli("fit", "data.csv", "x ~ 1", "-o", "data.csv", code=2).err
     assert "would destroy" in regcli("fit", "data.csv", "x ~ 1", "--save", "data.csv", code=2).err

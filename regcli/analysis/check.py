@@ -28,7 +28,7 @@ from regcli.notes import counted, listed
 from regcli.numeric.distributions import ratio
 
 PASS, FAIL, NOTED = "pass", "fail", "noted"
-FAMILY_ALPHA = 0.005
+FAMILY_ALPHA = 0.003
 MEASURES = (
     *("rows", "scored", "lost_share", "unseen_share", "extrapolated_share", "predictor_shift", "bias", "bias_sd"),
     *("rmse", "rmse_ratio", "coverage", "deviance_ratio", "calibration_ratio", "failed"),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -41,13 +41,14 @@ class Description:
     names: Sequence[str]
     notes: Notes
 
-    @cached_property
-    def moments(self) -> dict[str, Moments]:
-        names = [name for name in self.names if self.table.readings[name].kind in ("number", "date")]
-        return column_moments(self.table.data, names)
+    def __post_init__(self) -> None:
+        numeric = [name for name in self.names if self.table.readings[name].kind in ("number", "date")]
+        # The many passes for quartiles need not load the levels of text.
+        self.numbers = self.table.data.derive(lambda chunk: Chunk({n: chunk.columns[n] for n in numeric}, chunk.rows))
+        self.moments = column_moments(self.numbers, numeric)
 
     def numeric(self) -> ResultTable:
-        data, rows = self.table.data, []
+        data, rows = self.numbers, []
         for name, m in self.moments.items():
             q1, median, q3 = quantiles(data, partial(Chunk.numbers, name=name), (0.25, 0.5, 0.75)).tolist()
             figures = (m.low, q1, median, m.mean, q3, m.high, m.sd) if m.count else (None,) * 7
@@ -80,7 +81,7 @@ class Description:
     def correlation_matrix(self) -> Floats:
         if not self.moments:
             return np.zeros((0, 0))
-        counts, sums, squares, products = self.table.data.fold(partial(_pair_sums, self.moments))
+        counts, sums, squares, products = self.numbers.fold(partial(_pair_sums, self.moments))
         if counts.min() < self.table.data.rows:
             self.notes.note("each correlation uses the rows where both of its columns have a value")
         spreads = squares - sums**2 / counts

@@ -7,9 +7,6 @@ import numpy as np
 from regcli.model.baseline import Score
 from regcli.numeric.special import special
 
-# The fit's spread is itself uncertain, and more so with long tails than normal theory says.
-_ROWS_PER_DEGREE_OF_FREEDOM = 4
-
 
 def mean_shift_p_value(then: Score, now: Score, extra_variance: float = 0.0) -> float:
     """Two-sided, for the mean of a capped score. It allows for the score's skewness, which matters with few rows."""
@@ -22,7 +19,9 @@ def mean_shift_p_value(then: Score, now: Score, extra_variance: float = 0.0) -> 
     if skewness * z > 1e-6:
         # On the long side, the cube root that makes a gamma variable normal.
         z = 6 / skewness * (np.cbrt(1 + skewness * z / 2) - 1) + skewness / 6
-    return float(2 * special.stdtr(max((then.rows - 1) / _ROWS_PER_DEGREE_OF_FREEDOM, 1), -abs(z)))
+    # The fit's spread is itself uncertain, and the more so the longer its tail: here, that of a gamma distribution.
+    df = (then.rows - 1) / (1 + 0.75 * then.skewness**2)
+    return float(2 * special.stdtr(max(df, 1), -abs(z)))
 
 
 def share_rise_p_value(hits_then: float, rows_then: float, hits_now: float, rows_now: float) -> float:

@@ -116,8 +116,8 @@ class ColumnarFile(File):
         for number, batch in enumerate(self._batches(names, self._options.piece_rows)):
             yield _ColumnarPiece(batch, stored, number)
 
-    def line(self, piece: int, row: int, rows_before: int) -> int:
-        return rows_before + row + 1
+    def line(self, piece: int, row: int, extent: range) -> int:
+        return extent[row] + 1
 
 
 @dataclass

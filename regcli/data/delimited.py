@@ -100,8 +100,9 @@ class DelimitedFile(LineFile):
     def pieces(self, columns: Sequence[int] | None, share: Share) -> Iterator[Piece]:
         return (_DelimitedPiece(self, number) for number in self.numbers(share))
 
-    def line(self, piece: int, row: int, rows_before: int) -> int:
-        return self.first_line(piece) + _DelimitedPiece(self, piece).line_of(row)
+    def line(self, piece: int, row: int, extent: range) -> int:
+        is_row_for_line = records.count_lines(self.data(piece)) == len(extent)
+        return self.first_line(piece) + (row if is_row_for_line else _DelimitedPiece(self, piece).line_of(row))
 
 
 @dataclass

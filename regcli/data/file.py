@@ -68,8 +68,8 @@ class File(ABC):
         """In order. `columns` are those that will be asked for, and None is all."""
 
     @abstractmethod
-    def line(self, piece: int, row: int, rows_before: int) -> int:
-        """The number by which users find a row."""
+    def line(self, piece: int, row: int, extent: range) -> int:
+        """The number by which users find a row of a piece. `extent` is the piece's place among the file's rows."""
 
     def place(self, line: int) -> str:
         return f"{self.label}, row {line:,}"

@@ -45,7 +45,7 @@ class JsonLinesFile(LineFile):
     def pieces(self, columns: Sequence[int] | None, share: Share) -> Iterator[Piece]:
         return (_JsonPiece(self, number) for number in self.numbers(share))
 
-    def line(self, piece: int, row: int, rows_before: int) -> int:
+    def line(self, piece: int, row: int, extent: range) -> int:
         return self.first_line(piece) + list(_JsonPiece(self, piece).objects(row + 1))[row]
 
 

@@ -95,8 +95,8 @@ class WorkbookFile(DelimitedFile):
                 self._first_lines.append(self._first_lines[-1] + count_lines(lines[-1]))
             yield b"".join(lines)
 
-    def line(self, piece: int, row: int, rows_before: int) -> int:
-        return bisect_right(self._first_lines, super().line(piece, row, rows_before))
+    def line(self, piece: int, row: int, extent: range) -> int:
+        return bisect_right(self._first_lines, super().line(piece, row, extent))
 
     def place(self, line: int) -> str:
         return f"{self.label}, row {line:,}"

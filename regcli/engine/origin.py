@@ -33,11 +33,9 @@ class Origin:
 
     def file_and_line(self, position: int) -> tuple[str, int]:
         number, piece, row = unpack_position(position)
-        before = (
-            self.pieces[first_position(number, piece)].rows_before - self.pieces[first_position(number, 0)].rows_before
-        )
-        file = self.source.files[number]
-        return file.label, file.line(piece, row, before)
+        record, file = self.pieces[first_position(number, piece)], self.source.files[number]
+        before = record.rows_before - self.pieces[first_position(number, 0)].rows_before
+        return file.label, file.line(piece, row, range(before, before + record.rows))
 
     def locate(self, position: int) -> str:
         return self.source.files[unpack_position(position)[0]].place(self.file_and_line(position)[1])

@@ -25,7 +25,7 @@ from regcli.numeric.moments import Moments
 
 COVERAGE_LEVEL = 0.95
 # Scores are capped so that one wild row cannot pass for a shift, whatever the errors' tails.
-_CAP, _SIZE_CAP = 3.0, 4.0
+_CAP = 3.0
 _MOST_LEVELS_KEPT = 50
 
 
@@ -136,7 +136,7 @@ def error_scores(fit: Fit, chunk: Chunk, eta: Floats, relative_variance: Floats)
     scale = np.sqrt(weights / (max(fit.dispersion, 1e-24 * (1 + np.abs(mu).max(initial=0) ** 2)) * relative_variance))
     standardised = ((y - mu) * scale / np.sqrt(family.variance(mu)))[is_usable]
     size = (np.sqrt(np.maximum(family.unit_deviance(y, mu), 0)) * scale)[is_usable]
-    scores = {"bias": np.clip(standardised, -_CAP, _CAP), "size": np.minimum(size, _SIZE_CAP)}
+    scores = {"bias": np.clip(standardised, -_CAP, _CAP), "size": np.sqrt(np.minimum(size, _CAP))}
     if fit.family is None:
         is_outside = size > t_critical(COVERAGE_LEVEL, fit.statistics["df_residual"])
         return scores | {"outside": is_outside.astype(np.float64)}

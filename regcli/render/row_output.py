@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
+import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -19,6 +20,7 @@ from regcli.data.chunk import Column, Factor
 from regcli.data.names import FORMULA_START, HARMLESS
 from regcli.engine.rows import UNANSWERED, Block, Rows
 from regcli.notes import Notes
+from regcli.numeric.arrays import Floats
 from regcli.render import tables
 from regcli.render.numbers import format_column
 
@@ -35,25 +37,42 @@ def _where(mask: Any, chosen: Any, others: Any) -> Any:
     return pc.if_else(arrow.from_numpy(mask), chosen, others) if mask.any() else others
 
 
-def _as_strings(column: Column, spell: Callable[[Any], Any]) -> Any:
-    """With null for what is missing. `spell` prepares text, and need see each level only once."""
-    if isinstance(column, Factor):
-        return spell(arrow.from_strings(column.levels)).take(arrow.from_numpy(column.codes, column.codes >= 0))
-    return arrow.from_numpy(column, np.isfinite(column)).cast(pa.string())
+def _numbers(columns: Sequence[Floats], delimiter: str = ",", decimal: str = ".") -> Any:
+    """Each row of the columns as one string, with nothing for what is not finite.
+
+    orjson spells a float in a third of the time that Arrow takes, which is most of the cost of writing.
+    """
+    text = orjson.dumps(np.column_stack(columns), option=orjson.OPT_SERIALIZE_NUMPY)
+    if b"n" in text:
+        text = text.replace(b"null", b"")
+    starts = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("["))[1:]
+    if (delimiter, decimal) != (",", "."):
+        text = text.translate(bytes.maketrans(b",.", f"{delimiter}{decimal}".encode()))
+    bracketed = arrow.from_bytes(text, np.append(starts, len(text))).view(pa.binary())
+    return pc.binary_slice(bracketed, 1, -2).view(pa.string())
+
+
+def _levels(factor: Factor, spell: Callable[[Any], Any]) -> Any:
+    return spell(arrow.from_strings(factor.levels)).take(arrow.from_numpy(factor.codes, factor.codes >= 0))
 
 
 def _all_columns(rows: Rows, block: Block, old: Callable[[int, Any], Any], new: Callable[[Column], Any]) -> list[Any]:
-    replaced = {index: new(block.new[name]) for name, index in rows.replaced.items()}
-    whole = {index for index, column in replaced.items() if not column.null_count}
-    cells = {} if len(whole) == len(rows.input_header) else dict(enumerate(block.cells()))
-    columns = {index: old(index, column) for index, column in cells.items() if index not in whole}
-    is_unanswered = np.asarray(block.new.get(UNANSWERED, 0.0)) == 1
-    for index, column in replaced.items():
-        # A missing cell stays as it was written, but an old value must not pass for a new one.
-        columns[index] = (
-            column if index in whole else _where(is_unanswered, column, pc.coalesce(column, columns[index]))
-        )
-    return [columns[index] for index in sorted(columns)] + [new(block.new[name]) for name in rows.added]
+    """The input's columns as `old` spells them, and the new ones as they are unless they have to be mixed."""
+    replaced = {index: block.new[name] for name, index in rows.replaced.items()}
+    gaps = {index: ~np.isfinite(np.asarray(column)) for index, column in replaced.items()}
+    columns: dict[int, Any] = {index: column for index, column in replaced.items() if not gaps[index].any()}
+    # A missing cell stays as it was written, but an old value must not pass for a new one.
+    is_answered = np.asarray(block.new.get(UNANSWERED, 0.0)) == 0
+    for index, cells in enumerate(block.cells() if len(columns) < len(rows.input_header) else ()):
+        if index not in replaced:
+            columns[index] = old(index, cells)
+        elif index not in columns:
+            columns[index] = _where(gaps[index] & is_answered, old(index, cells), new(replaced[index]))
+    return [columns[index] for index in sorted(columns)] + [block.new[name] for name in rows.added]
+
+
+def _spelled(columns: Iterable[Any], new: Callable[[Column], Any]) -> list[Any]:
+    return [new(column) if isinstance(column, np.ndarray | Factor) else column for column in columns]
 
 
 class _Delimited:
@@ -85,11 +104,18 @@ class _Delimited:
         return not has_letters and not any(operator in text for operator in b"+*/(&")
 
     def _new(self, column: Column) -> Any:
-        strings = _as_strings(column, self.cells)
-        if self.rows.decimal == "." or isinstance(column, Factor):
-            return strings
-        strings = pc.replace_substring(strings, ".", self.rows.decimal)
-        return self.cells(strings) if self.delimiter == self.rows.decimal else strings
+        if isinstance(column, Factor):
+            return _levels(column, self.cells)
+        return self.cells(_numbers([column], decimal=self.rows.decimal))
+
+    def _in_runs(self, columns: list[Any]) -> Iterator[Any]:
+        """Neighbouring columns of numbers are spelled together, where none can need quotes."""
+        is_safe = self.delimiter in ",;\t|" and self.delimiter != self.rows.decimal
+        for is_numbers, run in groupby(columns, lambda column: is_safe and isinstance(column, np.ndarray)):
+            if is_numbers:
+                yield _numbers(list(run), self.delimiter, self.rows.decimal)
+            else:
+                yield from _spelled(run, self._new)
 
     def _can_copy(self, lines: Any) -> bool:
         text = arrow.joined_bytes(lines)
@@ -102,9 +128,10 @@ class _Delimited:
     def block(self, block: Block) -> Any:
         lines = None if self.rows.replaced or self.delimiter == " " else block.lines(self.delimiter)
         if lines is not None and self._can_copy(lines):
-            columns = [pc.ascii_rtrim(lines, "\r\n"), *(self._new(block.new[name]) for name in self.rows.added)]
+            columns = [pc.ascii_rtrim(lines, "\r\n"), *(block.new[name] for name in self.rows.added)]
         else:
             columns = _all_columns(self.rows, block, lambda _, cells: self.cells(cells), self._new)
+        columns = list(self._in_runs(columns))
         return arrow.joined(_join(*columns[:-1], _join(columns[-1], "\n"), separator=self.delimiter))
 
     def write(self, notes: Notes) -> Iterator[bytes]:
@@ -143,10 +170,14 @@ def _json(rows: Rows, name: str) -> Iterator[bytes]:
         others = _where(is_missing, arrow.scalar("null"), _json_strings(cells))
         return _where(arrow.matches(cells, _JSON_NUMBER), cells, others)
 
+    def new(column: Column) -> Any:
+        if isinstance(column, Factor):
+            return pc.coalesce(_levels(column, _json_strings), arrow.scalar("null"))
+        return _where(~np.isfinite(column), arrow.scalar("null"), _numbers([column]))
+
     def block_text(block: Block) -> bytes:
-        columns = _all_columns(rows, block, old, partial(_as_strings, spell=_json_strings))
+        values = _spelled(_all_columns(rows, block, old, new), new)
         labels = [f"{', ' if n else ''}{json.dumps(key, ensure_ascii=False)}: " for n, key in enumerate(keys)]
-        values = (pc.coalesce(column, arrow.scalar("null")) for column in columns)
         return arrow.joined_bytes(
             _join(",\n    {", *(p for pair in zip(labels, values, strict=True) for p in pair), "}")
         )
@@ -160,12 +191,12 @@ def _json(rows: Rows, name: str) -> Iterator[bytes]:
 def _for_people(rows: Rows, markup: tables.Markup, digits: int) -> Iterator[bytes]:
     def shown(column: Column) -> Any:
         if isinstance(column, Factor):
-            return _as_strings(column, lambda cells: cells)
+            return _levels(column, lambda cells: cells)
         texts = arrow.from_strings([text.strip() for text in format_column(column.tolist(), digits)])
         return texts.take(arrow.from_numpy(np.arange(len(column)), np.isfinite(column)))
 
     def block_rows(block: Block) -> list[tuple[str, ...]]:
-        columns = _all_columns(rows, block, lambda _, cells: cells, shown)
+        columns = _spelled(_all_columns(rows, block, lambda _, cells: cells, shown), shown)
         return list(zip(*(arrow.as_text(column).to_pylist() for column in columns), strict=True))
 
     blocks = rows.map(block_rows)
