@@ -1,0 +1,60 @@
+"""Generate one of the benchmark's tables from a fixed seed: generate.py NAME ROWS PATH."""
+
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet
+
+BATCH_CELLS = 2_000_000
+LEVELS = {"factor50": 50, "factor500": 500, "groups": 10_000}
+
+
+def batch(name: str, rows: int, random: np.random.Generator) -> dict[str, pa.Array]:
+    x = random.normal(size=(200 if name == "wide" else 10, rows)).round(5)
+    signal = np.linspace(0.5, -0.3, len(x)) @ x
+    labels = {}
+    if name in LEVELS:
+        codes = random.integers(min(LEVELS[name], max(rows // 30, 2)) if rows < 10_000 else LEVELS[name], size=rows)
+        labels["g"] = pa.array(np.char.add("g", codes.astype(str)))
+        signal += np.sin(codes)
+    if name == "quoted":
+        labels["g"] = pa.array(random.choice(['"North, upper"', '"South, lower"', '"The ""East"""', '"West"'], rows))
+        labels["memo"] = pa.array(
+            np.char.add(np.char.add('"claim ', random.integers(10**8, size=rows).astype(str)), ', open"')
+        )
+    y = (
+        (signal + random.logistic(size=rows) > 0) * 1.0
+        if name == "binary"
+        else (signal + random.normal(size=rows)).round(5)
+    )
+    share = {"missing": 0.01, "stray": 1e-5}.get(name, 0)
+    numbers = {"y": y} | {f"x{index + 1}": column for index, column in enumerate(x)}
+    return {key: pa.array(values, mask=random.random(rows) < share) for key, values in numbers.items()} | labels
+
+
+def as_text(name: str, columns: dict[str, pa.Array]) -> bytes:
+    cells = [pc.fill_null(column.cast(pa.string()), "n/a" if name == "stray" else "") for column in columns.values()]
+    lines = pc.binary_join_element_wise(*cells, ",")
+    text = ("\n".join(lines.to_pylist()) + "\n").encode()
+    return text.translate(bytes.maketrans(b",.", b";,")) if name == "european" else text
+
+
+def generate(name: str, rows: int, path: str) -> None:
+    random = np.random.default_rng(1)
+    step = BATCH_CELLS // (200 if name == "wide" else 10)
+    batches = (batch(name, min(step, rows - start), random) for start in range(0, rows, step))
+    if name == "parquet":
+        pyarrow.parquet.write_table(pa.concat_tables(map(pa.table, batches)), path)
+        return
+    with pa.output_stream(path, compression=None) as file:
+        for number, columns in enumerate(batches):
+            text = ((";" if name == "european" else ",").join(columns) + "\n").encode() * (number == 0) + as_text(
+                name, columns
+            )
+            file.write(pa.Codec("gzip", 4).compress(text) if name == "gzip" else text)
+
+
+if __name__ == "__main__":
+    generate(sys.argv[1], int(sys.argv[2]), sys.argv[3])
