@@ -309,6 +309,38 @@ def test_a_dot_leaves_out_row_names_and_removed_text(regcli, write):
     assert (run.column("coefficients", "term"), run.column("model", "nobs")) == (["(Intercept)", "x"], [3])
 
 
+@pytest.mark.parametrize(
+    ("text", "counts"),
+    [
+        ("y\n1,5\n2\n3,25\n", {"y": 3}),
+        ("Report,2024\nAuthor,Bob\n\ny,x\n1,2\n3,4\n5,7\n", {"y": 3, "x": 3}),
+        ("Title\ncountry,2019,2020\nA,1,2\nB,3,5\nC,4,4\n", {"2019": 3, "2020": 3}),
+        ("y,x\n1,2\n3,5\n\ny,x\n4,4\n", {"y": 3, "x": 3}),
+        ("g,y\na,1\nb,3\nc,5\nTotal,9\nAverage,3\n", {"y": 3}),
+        ("g,y,x\na,1,2\nb,3,4\nc,5,7\nAll,2,\n", {"y": 4, "x": 3}),
+        (table_of(y=[3 * 2**n for n in range(14)], x=[2**n for n in range(14)]), {"y": 14, "x": 14}),
+    ],
+    ids=range(7),
+)
+def test_the_table_is_found_without_a_formula_and_no_data_row_is_lost(regcli, write, text, counts):
+    rows = regcli("describe", write(text), "-f", "json").json["numeric"]
+    assert {row["column"]: row["n"] for row in rows} == counts
+
+
+def test_a_level_or_a_word_in_a_data_row_makes_it_neither_header_nor_units(regcli, write):
+    write("g,y,x\nA,pending,pending\ntreated,1,2\nC,3,4\nD,5,7\n")
+    assert "line 2: 'pending'" in regcli("fit", "data.csv", "y ~ x", code=1).err
+    assert "no column 'treated'" in regcli("describe", "data.csv", "-c", "treated", code=2).err
+
+
+def test_a_header_written_as_a_comment_and_times_of_day(regcli, write):
+    write("# y,x\n1,06:00\n2,12:00\n3,6:00 PM\n2,12:00\n")
+    assert slope(regcli, "--center", "X")[0] == pytest.approx(4)
+    assert (
+        regcli("fit", "data.csv", "y ~ factor(x)", "-f", "json").column("coefficients", "term")[1] == "factor(x)12:00"
+    )
+
+
 def test_no_header_and_skip(regcli, write):
     write("notes\nmore,notes\n1,1\n3,2\n5,3\n")
     assert slope(regcli, "--no-header", "--skip", "2", formula="V1 ~ V2")[0] == pytest.approx(2)

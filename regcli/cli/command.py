@@ -81,6 +81,8 @@ def define(
             for parameter in parameters:
                 if parameter.name == "formulas":
                     _check_formulas(settings["formulas"], parameter.metavar or "")
+            if "~" in settings["data"].lstrip("~") and any(map(os.path.exists, settings.get("formulas", ()))):
+                raise UsageError("the data file goes before the formula")
             from regcli.cli.session import Session
 
             context = click.get_current_context()

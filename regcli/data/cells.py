@@ -261,5 +261,5 @@ def kind_of(label: str, date_style: str) -> Kind:
         return "date"
     if numbers.marks_for(label):
         return "number"
-    is_date = len(label) > 5 and any(dates.days(label, order) is not None for order in dates.OTHER_ORDER)
+    is_date = len(label) > 3 and any(dates.days(label, order) is not None for order in dates.OTHER_ORDER)
     return "date" if is_date else "text"

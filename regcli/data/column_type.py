@@ -38,7 +38,8 @@ A *key* is a label whose leading zeros matter. A Reading is the type that a fitt
 _OTHER_STYLE = numbers.OTHER_MARK | dates.OTHER_ORDER
 _DATE_NAME, _SERIAL_DATE = re.compile(r"(?i)(?<![a-z])dat(e|um)|(?-i:Date)"), re.compile(r"[2-5][0-9]{4}(\.[0-9]+)?")
 _KINDS: tuple[Kind, ...] = ("number", "date")
-_TOO_LONG_FOR_FLOAT, _LEADING_ZERO = re.compile(r"[0-9]{16,}"), re.compile(r"0[0-9]+")
+# As labels, digits that a float would round and times of day stay as they are written.
+_CODE, _LEADING_ZERO = re.compile(r"[0-9]{16,}|[0-9]{1,2}:[0-9]{2}.*"), re.compile(r"0[0-9]+")
 
 
 @dataclass
@@ -70,7 +71,7 @@ class ColumnType:
             stored = Reading("text", STORED_ORDERED if sample.ordered else STORED)
         elif is_date_type(sample) or is_number_type(sample):
             stored = self._styled("date" if is_date_type(sample) else "number", [])
-        is_code = (self.use != "value" and any(map(_TOO_LONG_FOR_FLOAT.fullmatch, cells))) or (
+        is_code = (self.use != "value" and any(map(_CODE.fullmatch, cells))) or (
             self.use == "key" and any(map(_LEADING_ZERO.fullmatch, cells))
         )
         self.is_fixed = bool(stored and stored.kind == "text") or is_code or isinstance(self.use, Reading)

@@ -1,4 +1,4 @@
-"""Dates and times as days since 1970-01-01."""
+"""Dates and times as days since 1970-01-01. A time alone is a fraction of a day."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -20,8 +20,8 @@ _SHAPE = re.compile(
     r"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\ )?
     (?P<date>\d{4}[-/.]\d\d?[-/.]\d\d? | \d\d?[-/.]\ ?\d\d?[-/.]\ ?\d{4} | \d\d?/\d\d?/\d\d | \d\d[-.]\d\d[-.]\d\d
       | \d\d?(?:st|nd|rd|th|\.)?[-/\ ]?[a-z]{3,9}\.?,?[-/\ ]?\d\d(?:\d\d)?
-      | [a-z]{3,9}\.?[-\ ]\d\d?(?:st|nd|rd|th)?,?[-\ ]\d{4} | \d{4}[-/\ ][a-z]{3,9}[-/\ ]\d\d?)
-    (?:(?:t|,?\ +)(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:[.,]\d+)?))?
+      | [a-z]{3,9}\.?[-\ ]\d\d?(?:st|nd|rd|th)?,?[-\ ]\d{4} | \d{4}[-/\ ][a-z]{3,9}[-/\ ]\d\d?)?
+    (?:(?:^|t|,?\ +)(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:[.,]\d+)?))?
       \s?(?P<half>[ap]m)?\ ?(?:z|utc|gmt)?(?P<zone>[-+]\d\d(?::?\d\d)?)?)?""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
@@ -50,8 +50,10 @@ def days(cell: str, style: str) -> float | None:
         seconds = _parsed(cell, style)
         return None if seconds is None else seconds / _SECONDS
     match = _SHAPE.fullmatch(cell)
-    seconds = _midnight(match["date"], style) if match else None
-    if match is None or seconds is None:
+    if match is None or not (match["date"] or match["hour"]):
+        return None
+    seconds = _midnight(match["date"], style) if match["date"] else 0.0
+    if seconds is None:
         return None
     if match["hour"]:
         hour = int(match["hour"])

@@ -38,7 +38,8 @@ def _dotted(name: str) -> str:
 
 
 def loose(name: str) -> str:
-    return folded(_dotted(clean(name)))
+    """numpy and gnuplot write the header as a comment."""
+    return folded(_dotted(clean(name).removeprefix("# ")))
 
 
 class Names:

@@ -148,7 +148,7 @@ def _places_in_order(*sides: Value) -> list[Value]:
     known = {level for levels in labels for level in levels if level is not None}
     order = sorted(known, key=collation_key)
     for factor in factors:
-        if factor is not None and factor.kind == "ordered":
+        if factor is not None and factor.kind == "ordered" and factor.ranks:
             ranks = dict(zip(factor.levels, factor.sort_keys(), strict=True))
             if all(is_plain(level, ".") for level in known) and all(ranks[k] == float(k) for k in ranks):
                 order.sort(key=float)

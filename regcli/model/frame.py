@@ -171,7 +171,7 @@ def build_frame(evaluator: Evaluator, table: Table, notes: Notes) -> Frame:
         raise DataError("no rows are left to fit: every weight is zero")
     for label, node in formula.variables.items():
         if not codings[label].is_factor and isinstance(node, Name) and node.name in table.dates:
-            notes.note(f"{label} holds dates, taken as days since 1970-01-01")
+            notes.note(f"{label} holds dates or times, taken as days since 1970-01-01")
     data = data.in_parts_of(max(_CELLS_PER_PART // design.dense_width, 1))
     return Frame(spec, design, data, table, census.account, observations, log_weights)
 

@@ -54,16 +54,22 @@ class Spec:
 
     def bound(self, source: Source, excluded: Sequence[str]) -> Spec:
         """With `.` spelled out, as every column that is not in the response or `excluded`."""
-        tree = self.formula.tree
-        formula = self.formula
+        formula, tree, names = self.formula, self.formula.tree, source.first.names
         if DOT in tree.names:
-            names = source.first.names
             taken = {index for name in (*tree.first.names, *excluded) for index in names.candidates(name)}
             # A column that the formula also names keeps the formula's spelling, so that the two are one term.
             spellings = {index: name for name in tree.names if name != DOT for index in names.candidates(name)}
             indexes = (names.index(name) for name in source.data_columns())
             formula = expand(tree, [spellings.get(i, names.names[i]) for i in indexes if i not in taken])
-        return replace(self, formula=formula, data_name=source.stem)
+        typed = {index: name for name in (*formula.dot, *self.names()) for index in names.candidates(name)}
+
+        def as_typed(name: str) -> str:
+            """An option may spell a column otherwise than the formula does."""
+            return typed.get(names.index(name), name)
+
+        baselines = {as_typed(name): level for name, level in self.baselines.items()}
+        center = tuple(dict.fromkeys(map(as_typed, self.center)))
+        return replace(self, formula=formula, center=center, baselines=baselines, data_name=source.stem)
 
     def uses(self, source: Source) -> dict[str, Use]:
         pairs = [pair for node in (*self.nodes, *filter(None, [self.subset])) for pair in uses_in(node)]
