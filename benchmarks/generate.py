@@ -21,9 +21,7 @@ def batch(name: str, rows: int, random: np.random.Generator) -> dict[str, pa.Arr
         signal += np.sin(codes)
     if name == "quoted":
         labels["g"] = pa.array(random.choice(['"North, upper"', '"South, lower"', '"The ""East"""', '"West"'], rows))
-        labels["memo"] = pa.array(
-            np.char.add(np.char.add('"claim ', random.integers(10**8, size=rows).astype(str)), ', open"')
-        )
+        labels["memo"] = pa.array([f'"claim {number}, open"' for number in random.integers(10**8, size=rows)])
     y = (
         (signal + random.logistic(size=rows) > 0) * 1.0
         if name == "binary"

@@ -23,10 +23,12 @@ def _columns(rows: list[list[str]], width: int) -> list[list[str]]:
 
 
 def is_units_row(row: list[str], below: list[list[str]], tokens: Tokens) -> bool:
-    """Whether the row has words over the columns of numbers, and nothing that passes for data."""
+    """Whether the row is all dashes, or has words over the columns of numbers and nothing that passes for data."""
     cells = [clean(cell) for cell in row]
     if any(map(numbers.marks_for, cells)) or len(below) < 2:
         return False
+    if any(cells) and all(re.fullmatch(r"[-:=–—]*", cell) for cell in cells) and len(cells) > 1:
+        return True
     units, has_other_text = [], False
     for cell, column in zip(cells, _columns(below[:50], len(cells)), strict=True):
         if tokens.among_numbers(cell):

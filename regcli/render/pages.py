@@ -22,7 +22,7 @@ from regcli.render.document import Block, Document, Heading, Image, Item, Items,
 from regcli.render.tables import display
 
 GROUPS_WITH_PICTURES, _GROUPS_IN_DETAIL = 8, 100
-_DOTS_PER_INCH = 130
+_DOTS_PER_INCH = 150
 _DESCRIPTIONS = {
     "intervals": "The coefficients with their 95% intervals",
     "fit": "The data with the fitted model",
@@ -78,7 +78,9 @@ def _model_blocks(report: ModelReport, level: int, with_images: bool, digits: in
     fit = report.fit
     yield from (Heading("Findings", level), Items([*map(Item, report.reading), _health(report)]))
     table = display(
-        report.coefficients.only("term", "estimate", "std_error", "conf_low", "conf_high", "p_value"), digits
+        report.coefficients.only("term", "estimate", "std_error", "conf_low", "conf_high", "p_value"),
+        digits,
+        are_alike=False,
     )
     figures = "; ".join(
         f"{label} {value:,.0f}" if abs(value) >= 1000 else f"{label} {figure(value)}"
@@ -92,14 +94,14 @@ def _model_blocks(report: ModelReport, level: int, with_images: bool, digits: in
         f"{kind}. {figures}. Standard errors are {fit.vcov_label or 'classical'}; intervals are 95% Wald intervals."
     )
     yield Heading("Coefficients", level)
-    yield replace(table, header=["Term", "Estimate", "Std. error", "From", "To", "p"], caption=caption)
+    yield from (replace(table, header=["Term", "Estimate", "Std. error", "From", "To", "p"]), Paragraph(caption))
     yield from images("intervals")
     if drawn := images("fit"):
         yield from (Heading("The fit", level), *drawn)
     if report.checks.rows:
-        tests = display(report.checks.only("assumption", "check", "statistic", "df", "p_value"), digits)
+        tests = display(report.checks.only("check", "statistic", "df", "p_value"), digits, are_alike=False)
         yield from (Heading("Checks", level), Items(list(_check_items(report))))
-        yield from (replace(tests, header=["Assumption", "Test", "Statistic", "df", "p"]), *images("residuals"))
+        yield from (replace(tests, header=["Test", "Statistic", "df", "p"]), *images("residuals"))
     used = f"Of {counted(report.rows_read, 'row')} read, {fit.statistics['nobs']:,.0f} were used"
     yield from (Heading("Rows left out", level), Paragraph(f"{used}. Left out: {listed(report.left_out) or 'none'}."))
 
@@ -170,7 +172,7 @@ def check_page(verdict: Verdict, formula: str, data: str, digits: int | None) ->
     for heading, found in (("Failed", failed), ("Worth a look, but no alarm", noted)):
         document.blocks += [Heading(heading), Items(found)] if found else []
     checks = verdict.checks()
-    shown = display(checks.only(*(name for name in checks.columns if name != "detail")), digits or 3)
+    shown = display(checks.only(*(name for name in checks.columns if name != "detail")), digits or 3, are_alike=False)
     document.blocks += [Heading("All checks"), shown]
     return document
 

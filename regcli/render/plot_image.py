@@ -16,14 +16,14 @@ from regcli.render.escape import visible
 logging.getLogger("matplotlib").setLevel(logging.ERROR)
 
 import matplotlib as mpl  # noqa: E402
-from matplotlib import dates, ticker  # noqa: E402
+from matplotlib import dates, patheffects, ticker  # noqa: E402
 from matplotlib.colors import LinearSegmentedColormap, LogNorm  # noqa: E402
 from matplotlib.figure import Figure  # noqa: E402
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31")
 _NEUTRAL = "#4D4D4D"
-_DENSITY = LinearSegmentedColormap.from_list("density", ["#B4B4B4", "#1A1A1A"])
+_DENSITY = LinearSegmentedColormap.from_list("density", ["#B4B4B4", "#505050"])
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 10,
@@ -137,11 +137,12 @@ def _draw_labels(axes: Any, labels: Labels) -> None:
     """Each on the side with more room, and moved along where two would collide."""
     (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
     taken: list[tuple[float, float]] = []
-    for x, y, text in sorted(zip(labels.x, labels.y, labels.texts, strict=True), key=lambda label: -label[1]):
-        across, up = (x - left) / (right - left), (y - bottom) / (top - bottom)
-        placed = min(
-            [up, *(other - 0.045 for where, other in taken if abs(where - across) < 0.15 and other - 0.045 < up)]
-        )
+    heights = (labels.y - bottom) / (top - bottom)
+    for index in np.argsort(-np.abs(heights - 0.5)).tolist():
+        x, y, text, placed = labels.x[index], labels.y[index], labels.texts[index], heights[index]
+        across, inwards = (x - left) / (right - left), -0.01 if placed > 0.5 else 0.01
+        while any(abs(where - across) < 0.2 and abs(other - placed) < 0.05 for where, other in taken):
+            placed += inwards
         taken.append((across, placed))
         side = -1 if across > 0.5 else 1
         axes.plot(x, y, "o", ms=4.5, mfc="none", mec=_COLOURS[1], mew=0.8, zorder=5)
@@ -154,6 +155,8 @@ def _draw_labels(axes: Any, labels: Labels) -> None:
             ha="right" if side < 0 else "left",
             va="center",
             fontsize=7.5,
+            zorder=6,
+            path_effects=[patheffects.withStroke(linewidth=2, foreground="white")],
         )
 
 
@@ -213,7 +216,9 @@ def _figure(picture: Picture) -> Figure:
     figure.align_labels()
     if picture.title:
         figure.suptitle(_short(picture.title, int(characters * 0.8)), fontweight="bold")
-    caption = textwrap.fill(visible(" ".join(picture.captions)), int(characters * 1.15))
+    is_binned = any(getattr(layer, "counts", None) is not None for panel in picture.panels for layer in panel.layers)
+    captions = [*picture.captions, *["Darker cells hold more rows."] * is_binned]
+    caption = textwrap.fill(visible(" ".join(captions)), int(characters * 1.15))
     if legend:
         across = min(len(legend), max(characters // (max(map(len, legend)) + 4), 1))
         box = figure.legend(

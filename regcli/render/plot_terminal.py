@@ -81,7 +81,7 @@ def _panel_lines(panel: Panel, coloured: bool, height: int) -> list[str]:
     keys += [f"worst lines: {', '.join(layer.texts)}" for layer in panel.layers if isinstance(layer, Labels)]
     keys += ["dates are days since 1970"] * panel.x_is_date
     return [
-        f"{visible(panel.title)}: {title}" if panel.title else title,
+        f"{visible(panel.title)}: {title}" if panel.title and "against" not in panel.title else title,
         *drawing.split("\n"),
         *wrapped("; ".join(keys)),
     ]

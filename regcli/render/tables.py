@@ -69,7 +69,7 @@ class Display:
     caption: str = ""
 
 
-def _shown(name: str, cells: list[Any], digits: int) -> list[str]:
+def _shown(name: str, cells: list[Any], digits: int, are_alike: bool) -> list[str]:
     if any(isinstance(cell, str) for cell in cells):
         return ["" if cell is None else str(cell) for cell in cells]
     known = [None if cell is None or math.isnan(cell) else cell for cell in cells]
@@ -80,14 +80,18 @@ def _shown(name: str, cells: list[Any], digits: int) -> list[str]:
     else:
         texts = format_column(known, digits)
         # Values of very unlike size read better each in its own way.
-        if any("e" in text or len(text.strip()) > digits + 5 for text in texts):
+        if not are_alike or any("e" in text or len(text.strip()) > digits + 5 for text in texts):
             texts = [format_one(cell, digits) for cell in known]
     return ["" if cell is None else text.strip() for cell, text in zip(known, texts, strict=True)]
 
 
-def display(table: ResultTable, digits: int | None = None) -> Display:
+def display(table: ResultTable, digits: int | None = None, are_alike: bool = True) -> Display:
+    """`are_alike` lets the numbers of a column share their decimals."""
     columns = [[row[index] for row in table.rows] for index in range(len(table.columns))]
-    shown = [_shown(name, cells, digits or DEFAULT_DIGITS) for name, cells in zip(table.columns, columns, strict=True)]
+    shown = [
+        _shown(name, cells, digits or DEFAULT_DIGITS, are_alike)
+        for name, cells in zip(table.columns, columns, strict=True)
+    ]
     is_text = [any(isinstance(cell, str) for cell in cells) for cells in columns]
     return Display(table.columns, list(zip(*shown, strict=True)), is_text)
 

@@ -51,8 +51,8 @@ def clouds(data: Dataset, variables: Variables, pairs: Pairs) -> list[Points]:
     return result
 
 
-def smoother(cloud: Points) -> Line:
-    """Local lines through the nearest two thirds of the rows, refitted so that outliers count for little."""
+def smoother(cloud: Points, is_robust: bool) -> Line:
+    """Local lines through the nearest two thirds of the rows, if robust refitted so that outliers count for little."""
     x, y = cloud.x, cloud.y
     counts = np.ones(len(x)) if cloud.counts is None else cloud.counts
     if len(x) < 4 or not np.ptp(x):
@@ -63,7 +63,7 @@ def smoother(cloud: Points) -> Line:
     reach = np.array([np.quantile(row, _SPAN, weights=counts, method="inverted_cdf") for row in np.abs(offsets)])
     nearness = np.clip(1 - np.abs(offsets / (reach[:, None] * 1.001 + 1e-9 * np.ptp(x))) ** 3, 0, 1) ** 3 * counts
     trust = np.ones(len(x))
-    for _ in range(4):
+    for _ in range(4 if is_robust else 1):
         weights = nearness * trust
         weights /= weights.sum(axis=1, keepdims=True)
         centre = (weights * offsets).sum(axis=1)

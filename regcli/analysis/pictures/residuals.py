@@ -83,6 +83,8 @@ def residual_picture(diagnosis: Diagnosis) -> Picture:
     def zero(cloud: Points) -> Line:
         return Line(np.array([cloud.x.min(), cloud.x.max()]), np.zeros(2), style="dotted")
 
+    # In a glm the rarer outcome would pass for outliers.
+    curve = partial(smoother, is_robust=not fit.family)
     fitted = "Linear predictor" if fit.family else "Fitted values"
     kind = (
         "Pearson residuals"
@@ -98,20 +100,20 @@ def residual_picture(diagnosis: Diagnosis) -> Picture:
             "Residuals against fitted",
             fitted,
             kind[0].upper() + kind[1:],
-            [zero(residuals), residuals, smoother(residuals), labels("stud_residual", pairs[0])],
+            [zero(residuals), residuals, curve(residuals), labels("stud_residual", pairs[0])],
         ),
         _quantile_panel(diagnosis, worst, names(worst)),
         Panel(
             "Scale-location",
             fitted,
             "√|Standardised residuals|",
-            [spread, smoother(spread), labels("stud_residual", pairs[1])],
+            [spread, curve(spread), labels("stud_residual", pairs[1])],
         ),
         Panel(
             "Residuals against leverage",
             "Leverage",
             f"Standardised {kind}",
-            [zero(leverage), *contours, leverage, smoother(leverage), labels("cooks_d", pairs[2])],
+            [zero(leverage), *contours, leverage, curve(leverage), labels("cooks_d", pairs[2])],
         ),
     ]
     return Picture(fit.design.formula.tree.text, panels, 2, ["Numbers are lines of the data file."])

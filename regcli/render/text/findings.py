@@ -18,7 +18,7 @@ from regcli.render.text.summary import lines_to_text, vcov_lines, wrapped
 _LEVELS_SHOWN = 8
 
 
-def checks_table(diagnosis: Diagnosis) -> ResultTable:
+def _checks_table(diagnosis: Diagnosis) -> ResultTable:
     table = diagnosis.checks.only("assumption", "check", "statistic", "p_value", "verdict")
     return replace(table, columns=["assumption", "test", *table.columns[2:]])
 
@@ -27,7 +27,7 @@ def diagnostics_text(diagnosis: Diagnosis, digits: int | None) -> str:
     lines = [
         f"Checks of {visible(diagnosis.formula.tree.text)}",
         "",
-        as_text(checks_table(diagnosis), digits),
+        MARKUPS["text"].whole(display(_checks_table(diagnosis), digits, are_alike=False)),
         "Findings:",
     ]
     for check in diagnosis.checks.records():
