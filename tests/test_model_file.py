@@ -56,7 +56,7 @@ def test_a_file_survives_reformatting(regcli, write):
     [
         (lambda text: text[:500], 1, "is damaged"),
         (lambda text: "", 1, "is damaged"),
-        (lambda text: text.replace('"nobs": ', '"nobs": 1'), 1, "does not match its checksum"),
+        (lambda text: text.replace('"nobs":', '"nobs":1'), 1, "does not match its checksum"),
         (lambda text: text.replace('"version": 1', '"version": 2'), 1, "from a newer regcli"),
         (lambda text: '{"coefficients": []}', 1, "not a model saved by regcli"),
         (lambda text: "y,x\n1,2\n", 2, "give a formula"),
@@ -87,8 +87,8 @@ def test_any_change_to_a_file_ends_in_a_result_or_a_message(regcli, write, path,
         holder = holder[key]
         key = list(holder)[step % len(holder)] if isinstance(holder, dict) else step % len(holder)
     holder[key if path[0] % 4 else list(document)[path[-1] % len(document)]] = value
-    if is_signed:
-        document["checksum"] = saved._checksum(document)
+    if is_signed and isinstance(document["groups"], list):
+        document["checksum"] = saved._checksum(document, map(saved._digest, document["groups"]))
     write(json.dumps(document), "model.json")
     for command in (
         ["predict", "model.json", "--new", GRID, "--se"],

@@ -58,7 +58,8 @@ def profile_bounds(fitted: Fitted, level: float, notes: Notes) -> Floats:
 def _profile(fitted: Fitted, column: int, reach: float) -> tuple[Floats, Floats]:
     """Values of one coefficient, and the signed root at each with the others refitted."""
     fit, data = fitted.fit, fitted.frame.data
-    edge = t_critical(reach, math.inf) if math.isinf(fit.df_test) else t_critical(reach, fit.statistics["df_residual"])
+    # R counts aliased columns here too.
+    edge = t_critical(reach, math.inf if math.isinf(fit.df_test) else max(data.rows - fit.design.width, 1))
     others = np.flatnonzero(fit.is_estimated & (np.arange(fit.design.width) != column))
     estimate, stride = fit.coefficients[column], edge / _STEPS_TO_THE_EDGE * fit.std_errors[column]
     points = {estimate: 0.0}

@@ -72,7 +72,7 @@ def _sheet_rows(content: Content, sheet: str | None, notes: Notes) -> list[list[
     except (CalamineError, zipfile.BadZipFile, RuntimeError, EOFError) as error:
         raise DataError(
             f"{content.label} is not a workbook that can be read ({str(error)[:120]})",
-            "It may be truncated, protected by a password, or a ZIP archive that needs unpacking.",
+            "It may be truncated, too large, protected by a password, or a ZIP archive that needs unpacking.",
         ) from None
     return []
 

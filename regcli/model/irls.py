@@ -76,7 +76,7 @@ class Iterate:
 
 def deviance(family: Family, chunk: Chunk, mu: Floats) -> float:
     units, weights = family.unit_deviance(chunk.numbers(RESPONSE), mu), chunk.optional(WEIGHTS)
-    return float(units.sum() if weights is None else units @ weights)
+    return float(np.maximum(units.sum() if weights is None else units @ weights, 0))
 
 
 @dataclass

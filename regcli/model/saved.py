@@ -6,8 +6,10 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import dropwhile
+from operator import not_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +19,7 @@ from regcli import limits
 from regcli.data.cells import Reading
 from regcli.data.chunk import Chunk, Column, Factor
 from regcli.data.source import Source
-from regcli.design.design import Coding, Design, evaluate_variables
+from regcli.design.design import NUMERIC, Coding, Design, evaluate_variables
 from regcli.design.scope import Scope
 from regcli.engine.groups import Key
 from regcli.errors import DataError, UsageError
@@ -65,27 +67,24 @@ class Models:
             raise DataError(f"{error.message}, which the model needs", error.hint) from None
 
 
-def _plain(value: Any) -> Any:
-    """As JSON can hold it: arrays as lists, named tuples as objects, and null for what is not finite."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if hasattr(value, "_asdict"):
-        value = value._asdict()
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+def _compact(value: Any) -> bytes:
+    """Arrays become lists, named tuples objects, and what is not finite null."""
+    import orjson
+
+    return orjson.dumps(value, lambda item: item._asdict() if hasattr(item, "_asdict") else item.tolist())
 
 
-def _checksum(document: dict[str, Any]) -> str:
+def _digest(part: Mapping[str, Any]) -> bytes:
     """Of the values alone, so that it survives a change of layout, key order or the spelling of numbers."""
     import hashlib
 
-    content = json.loads(
-        json.dumps({**document, "checksum": None}), parse_int=float, parse_float=lambda x: float(x) + 0
-    )
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    text = json.dumps(json.loads(_compact(part), parse_int=float), sort_keys=True)
+    return hashlib.sha256(re.sub(r"-0\.0\b", "0.0", text).encode()).digest()
+
+
+def _checksum(document: Mapping[str, Any], group_digests: Iterable[bytes]) -> str:
+    head = {key: value for key, value in document.items() if key not in ("groups", "checksum")}
+    return _digest({**head, "groups": [digest.hex() for digest in group_digests]}).hex()
 
 
 def _group_entry(key: Key, model: Model) -> dict[str, Any]:
@@ -108,45 +107,45 @@ def _group_entry(key: Key, model: Model) -> dict[str, Any]:
         "constants": design.scope.constants,
         "shift": fit.linear.shift,
         "shifted_estimates": fit.linear.coefficients,
-        "covariance_root": [np.trim_zeros(row, "f") for row in fit.covariance.root],
+        "covariance_root": [list(dropwhile(not_, row)) for row in fit.covariance.root.tolist()],
         "baseline": vars(baseline),
     }
 
 
-def _laid_out(value: Any, indent: str = "") -> str:
-    """Indented, but with each run of plain values on one line."""
-    items = list(value.values() if isinstance(value, dict) else value if isinstance(value, list) else ())
-    if not any(isinstance(item, dict | list) for item in items):
-        return json.dumps(value, ensure_ascii=False)
-    inner = indent + "  "
-    keys = (
-        [f"{json.dumps(key, ensure_ascii=False)}: " for key in value] if isinstance(value, dict) else [""] * len(items)
-    )
-    body = ",\n".join(f"{inner}{key}{_laid_out(item, inner)}" for key, item in zip(keys, items, strict=True))
-    opening, closing = "{}" if isinstance(value, dict) else "[]"
-    return f"{opening}\n{body}\n{indent}{closing}"
+def _members(members: Mapping[str, Any], indent: str) -> bytes:
+    """One to a line, and likewise the members of any that holds objects."""
+
+    def spelled(value: Any) -> bytes:
+        if isinstance(value, dict) and any(isinstance(item, dict | tuple) for item in value.values()):
+            return b"{\n%s\n%s}" % (_members(value, f"{indent}  "), indent.encode())
+        return _compact(value)
+
+    return b",\n".join(b"%s%s: %s" % (indent.encode(), _compact(key), spelled(value)) for key, value in members.items())
 
 
-def dump(models: Models) -> bytes:
+def dump(models: Models) -> Iterator[bytes]:
     spec = models.spec
-    document = _plain(
-        {
-            "format": FORMAT,
-            "version": VERSION,
-            "written_by": f"regcli {regcli.__version__}",
-            "data": spec.data_name,
-            "formula": spec.formula.tree.text,
-            "dot": spec.formula.dot,
-            "family": spec.family and spec.family.name,
-            "link": spec.family and spec.family.link.name,
-            "weights": spec.weights and spec.weights.text,
-            "subset": spec.subset and spec.subset.text,
-            "by": models.by,
-            "columns": {name: {"type": r.kind, "style": r.style} for name, r in models.readings.items()},
-            "groups": [_group_entry(key, model) for key, model in models.groups.items()],
-        }
-    )
-    return (_laid_out(document | {"checksum": _checksum(document)}) + "\n").encode(errors="backslashreplace")
+    head = {
+        "format": FORMAT,
+        "version": VERSION,
+        "written_by": f"regcli {regcli.__version__}",
+        "data": spec.data_name.encode(errors="replace").decode(),
+        "formula": spec.formula.tree.text,
+        "dot": spec.formula.dot,
+        "family": spec.family and spec.family.name,
+        "link": spec.family and spec.family.link.name,
+        "weights": spec.weights and spec.weights.text,
+        "subset": spec.subset and spec.subset.text,
+        "by": models.by,
+        "columns": {name: {"type": r.kind, "style": r.style} for name, r in models.readings.items()},
+    }
+    yield b'{\n%s,\n  "groups": [' % _members(head, "  ")
+    digests: list[bytes] = []
+    for key, model in models.groups.items():
+        entry = _group_entry(key, model)
+        yield b"%s\n    {\n%s\n    }" % (b"," * bool(digests), _members(entry, "      "))
+        digests.append(_digest(entry))
+    yield b"\n  ],\n%s\n}\n" % _members({"checksum": _checksum(head, digests)}, "  ")
 
 
 def _number(value: float | None) -> float:
@@ -190,7 +189,11 @@ def _rehearse(model: Model, models: Models) -> None:
     columns = {name: labels.get(reading.kind, np.ones(3)) for name, reading in models.readings.items()}
     rows = Chunk(columns, range(3))
     design.scope.per_row(design.formula.response, rows)
-    design.matrix(Chunk(evaluate_variables(design.formula, design.scope, rows)[0], rows.rows)).times(model.fit.linear)
+    variables, bases = evaluate_variables(design.formula, design.scope, rows)
+    for label, coding in design.codings.items():
+        if not coding.is_factor and coding != bases.get(label, NUMERIC):
+            raise ValueError(f"the constants of {label} do not match its columns")
+    design.matrix(Chunk(variables, rows.rows))
     inputs = models.inputs()
     numbers = {name for name in inputs if not isinstance(columns[name], Factor)}
     errors = {"bias", "size", "slope" if model.fit.family else "outside"}
@@ -253,7 +256,7 @@ def load_models(path: str) -> Models:
                 f"{path} is in model format {document['version']}, from a newer regcli; this one reads up to {VERSION}",
                 "Upgrade regcli.",
             )
-        if document["checksum"] != _checksum(document):
+        if document["checksum"] != _checksum(document, map(_digest, document["groups"])):
             raise ValueError("its content does not match its checksum")
         check_shape(document, FORMAT_1, "the file")
         return _models(document)

@@ -55,7 +55,8 @@ def _fits(value: Any, shape: Any) -> bool:
 def check_shape(value: Any, shape: Any, name: str) -> None:
     if isinstance(shape, list) and isinstance(value, list):
         for item in value:
-            check_shape(item, shape[0], name)
+            if type(item) is not float or shape[0] not in (_NUMBER, _MAYBE_NUMBER):
+                check_shape(item, shape[0], name)
     elif isinstance(shape, dict) and isinstance(value, dict):
         for key in value if str in shape else shape:
             check_shape(value.get(key, ...), shape.get(str) or shape[key], key)

@@ -114,6 +114,7 @@ everything_of("attenu", "log10(accel) ~ mag + log10(dist) + offset(-0.002 * dist
 everything_of("UCBAdmissions", "Admit ~ Gender + Dept", "binomial", "cloglog", weights = "Freq")
 everything_of("Titanic", "Freq ~ Class * Sex + Age + Survived", "poisson")
 everything_of("Seatbelts", "DriversKilled ~ law + PetrolPrice + offset(log(kms))", "poisson")
+everything_of("anscombe", "y3 ~ x2 + y4 + x1", "gamma")
 everything_of("BOD", "demand ~ Time")
 
 # The corners of the printed summary.

@@ -79,6 +79,6 @@ def command(
     results = ((key, result(key, *answer)) for key, answer in each_fit(session, spec, table, analyse))
     show = session.output.prepare(session.by, results)
     if save:
-        destination.write(save, [saved.dump(models)])
+        destination.write(save, saved.dump(models))
     if save != "-":
         show()
