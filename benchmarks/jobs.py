@@ -58,6 +58,7 @@ BY_GROUP = {
         "s <- d[, as.data.table(coef(summary(lm(y ~ X, .SD)))), keyby = g]; fwrite(s, OUT); s[[2]][2]"
     )
 }
+PAIRS = "x1:x2 + x1:x3 + x1:x4 + x2:x3 + x2:x4 + x3:x4"
 WIDE = "y ~ " + " + ".join(f"x{index}" for index in range(1, 201))
 DIAGNOSTICS = "k <- cooks.distance(m); b <- bptest(m); v <- vif(m); b$statistic"
 PANELS = "png(OUT, 1400, 1200); par(mfrow = c(2, 2))"
@@ -82,7 +83,7 @@ JOBS = [
     fit("quoted text", "quoted", fixest("y ~ X | g", read="fread(FILE, drop = 'memo')"), formula=f"{MODEL} + g"),
     fit("200 predictors (a twentieth of the rows)", "wide", fixest(WIDE), formula="y ~ .", row_share=0.05),
     fit("500-level factor", "factor500", fixest("y ~ X | g"), formula=f"{MODEL} + g"),
-    fit("interactions", "plain", fixest("y ~ X + (x1 + x2 + x3 + x4)^2"), formula=f"{MODEL} + (x1 + x2 + x3 + x4)^2"),
+    fit("interactions", "plain", fixest(f"y ~ X + {PAIRS}"), formula=f"{MODEL} + {PAIRS}"),
     fit(
         "splines", "plain", fixest("y ~ x1 + ns(x2, 5)", read="fread(FILE, select = 1:3)"), formula="y ~ x1 + ns(x2, 5)"
     ),

@@ -37,6 +37,7 @@ A *key* is a label whose leading zeros matter. A Reading is the type that a fitt
 
 _OTHER_STYLE = numbers.OTHER_MARK | dates.OTHER_ORDER
 _DATE_NAME, _SERIAL_DATE = re.compile(r"(?i)(?<![a-z])dat(e|um)|(?-i:Date)"), re.compile(r"[2-5][0-9]{4}(\.[0-9]+)?")
+_GUESSED_FROM = 100
 _KINDS: tuple[Kind, ...] = ("number", "date")
 # As labels, digits that a float would round and times of day stay as they are written.
 _CODE, _LEADING_ZERO = re.compile(r"[0-9]{16,}|[0-9]{1,2}:[0-9]{2}.*"), re.compile(r"0[0-9]+")
@@ -62,7 +63,7 @@ class ColumnType:
         stored: Reading | None = None
         if isinstance(sample, list):
             tokens = Tokens(self.options.na)
-            cells = [cell for cell in map(clean, sample) if not tokens.among_numbers(cell)]
+            cells = [cell for cell in map(clean, sample[:_GUESSED_FROM]) if not tokens.among_numbers(cell)]
             date_style = self.options.date_format or dates.DAY_FIRST
             counts.update(kind_of(cell, date_style) for cell in cells)
             counts["filled"] = counts.total()

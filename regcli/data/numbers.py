@@ -55,12 +55,12 @@ def marks_for(cell: str) -> str:
     """The decimal marks under which the cell is a number: '', '.', ',' or '.,'."""
     if cell.isascii() and cell.isdigit():
         return ".,"
-    if _LETTERS.search(cell) or not _DIGIT.search(cell):
-        return ".," if is_infinite(cell) else ""
     for mark in ".,":
         # Only a number with three digits after its one mark can be read in two ways.
         if is_plain(cell, mark) and (cell[-4:-3] != mark or cell.lstrip("+-")[0] in f"0{mark}"):
             return mark if mark in cell else ".,"
+    if _LETTERS.search(cell) or not _DIGIT.search(cell):
+        return ".," if is_infinite(cell) else ""
     marks = "".join(mark for mark in ".," if re.match(pattern(mark), cell))
     return "." if marks == ".," and re.match(r"\W*[$£].*[.,]", cell) else marks
 
