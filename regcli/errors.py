@@ -16,6 +16,10 @@ class DataError(RegcliError):
     """The data or the fit is at fault."""
 
 
+class EmptyError(DataError):
+    """A file has not even a header."""
+
+
 class RowError(DataError):
     """One row is at fault. The engine turns its position into a file and line."""
 

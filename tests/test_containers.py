@@ -89,6 +89,11 @@ def test_stored_categories_and_dates_are_kept(regcli, write, save):
     assert regcli("fit", "data", "y ~ day", "-f", "json").column("coefficients", "estimate") == pytest.approx([0, 2])
 
 
+def test_long_stored_identifiers_stay_apart(regcli, write):
+    write(written("to_parquet")(pd.DataFrame({"id": [10**18 + n for n in (1, 1, 2, 2)], "y": [1, 2, 5, 7]})), "data")
+    assert regcli("fit", "data", "y ~ 1", "--by", "id", "-f", "json").column("coefficients", "estimate") == [1.5, 6]
+
+
 def test_json_lines_with_tokens_and_absent_keys(regcli, write):
     write(
         '{"y": 1, "x": 1}\n\n{"x": 2, "y": 3}\n{"y": 9, "x": "n/a"}\n{"y": 9}\n{"y": 5, "x": "3"}\n{"y": 0, "x": 1}\n'

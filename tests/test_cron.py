@@ -66,6 +66,10 @@ def test_each_change_fails_its_check(check, columns, expected):
     assert expected[1] in check(columns, "-q", code=3).out
 
 
+def test_an_empty_file_fails_the_check(check, regcli, write):
+    assert "The file has no rows" in regcli("check", "model.json", write(""), "-q", code=3).out
+
+
 def test_a_real_but_trivial_shift_is_no_alarm(check):
     assert "still holds" in check(claims(1, rows=5000, shift=0.1), code=0).out
 

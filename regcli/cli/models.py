@@ -72,7 +72,7 @@ def load_saved(session: Session, path: str) -> Models:
             raise UsageError(
                 f"--{option} cannot change a saved model", "Give it to regcli fit when you save the model."
             )
-    session.output.protect(path)
+    session.output.targets.protect([path])
     session.by = models.by
     return models
 

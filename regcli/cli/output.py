@@ -1,4 +1,4 @@
-"""Choosing the format and the destination, and writing results there."""
+"""Writing a command's results in the format that was asked for."""
 
 from __future__ import annotations
 
@@ -9,8 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from regcli.analysis.table import ResultTable, free_name, stacked
-from regcli.data.delimited import DelimitedFile
-from regcli.data.source import Source
+from regcli.cli.targets import Targets, extension
 from regcli.engine.groups import Key, group_name
 from regcli.errors import UsageError
 from regcli.notes import Notes, listed, quoted
@@ -20,31 +19,6 @@ if TYPE_CHECKING:
     from regcli.analysis.pictures.picture import Picture
     from regcli.engine.rows import Rows
 
-_FORMATS = {
-    **{f".{name}": name for name in ("json", "csv", "tsv", "md", "html", "eml")},
-    ".txt": "text",
-    ".tex": "latex",
-    ".htm": "html",
-    ".markdown": "md",
-    ".tab": "tsv",
-}
-_IMAGES = (".png", ".svg", ".pdf")
-_NOT_WRITTEN = (
-    *_IMAGES,
-    ".gz",
-    ".bz2",
-    ".xz",
-    ".zst",
-    ".zip",
-    ".parquet",
-    ".arrow",
-    ".feather",
-    ".xlsx",
-    ".xls",
-    ".ods",
-    ".dta",
-    ".jsonl",
-)
 _MOST_PANELS = 64
 
 
@@ -52,22 +26,14 @@ _MOST_PANELS = 64
 class Result:
     tables: Mapping[str, Callable[[], ResultTable]]
     """Each is worked out only if it is to be printed. The first is the default."""
-    text: Callable[[int | None], str]
-    """From the number of digits."""
+    text: Callable[[int | None], str] | None = None
+    """From the number of digits. Without it, text is the first table."""
     markup: Callable[[str, int | None], str] | None = None
-    """For md, latex and html, if not the first table."""
+    """For every format that people read, from its name and the digits."""
 
     @classmethod
-    def of(cls, tables: Mapping[str, ResultTable], text: Callable[[int | None], str]) -> Result:
+    def of(cls, tables: Mapping[str, ResultTable], text: Callable[[int | None], str] | None = None) -> Result:
         return cls({name: partial(tables.__getitem__, name) for name in tables}, text)
-
-
-def _extension(path: str | None) -> str:
-    return os.path.splitext(path or "")[1].lower()
-
-
-def _is_same_file(a: str | None, b: str | None) -> bool:
-    return bool(a and b and os.path.isfile(a) and os.path.isfile(b) and os.path.samefile(a, b))
 
 
 class Output:
@@ -77,48 +43,10 @@ class Output:
         self.table: str | None = settings.get("table")
         self.digits: int | None = settings.get("digits")
         self._guard = not settings.get("verbatim")
-        self._paths = [path for key in ("output", "save", "plot") if (path := settings.get(key)) not in (None, "-")]
-        self._check_paths()
-
-    def _check_paths(self) -> None:
-        """Before the work, not after it."""
-        settings, makes_tables = self._settings, "format" in self._settings
-        for path in self._paths:
-            if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
-                raise UsageError(
-                    f"cannot write {path}: {'it is a folder' if os.path.isdir(path) else 'there is no such folder'}"
-                )
-        if len(set(map(os.path.realpath, self._paths))) < len(self._paths):
-            raise UsageError("two outputs are given the same file")
-        picture = settings.get("plot") if makes_tables else self.path
-        if picture not in (None, "-") and _extension(picture) not in _IMAGES:
-            raise UsageError(f"a plot is written as {listed(_IMAGES, joiner='or')}, not as {picture}")
-        is_mail = (settings.get("format") or _FORMATS.get(_extension(self.path))) == "eml"
-        if makes_tables and (_extension(self.path) in _NOT_WRITTEN or (is_mail and "to" not in settings)):
-            raise UsageError(
-                f"this command does not write {_extension(self.path)} files",
-                "Write .csv, .tsv, .json, .md, .tex, .html or .txt.",
-            )
-        if not is_mail and any(settings.get(key) for key in ("to", "sender", "subject")):
-            raise UsageError("--to, --from and --subject go with -f eml or -o FILE.eml")
-
-    def protect(self, source: Source | str, is_copied: bool = False) -> None:
-        """Refuse to write over an input unless all of it goes into the output."""
-        for path in self._paths:
-            if not any(_is_same_file(path, each) for each in ([source] if isinstance(source, str) else source.paths)):
-                continue
-            if isinstance(source, str) or not (is_copied and path == self.path and len(source.files) == 1):
-                raise UsageError(f"{path} is an input, which the output would destroy", "Write to another file.")
-            if type(source.first) is not DelimitedFile or self.form("csv") not in tables.DELIMITERS:
-                raise UsageError(f"writing over {path} would change its format", "Write to another file.")
-            self.refuse_to_lose(source, source.first.left_out or ["the skipped lines"] * bool(source.options.skip))
-
-    def refuse_to_lose(self, source: Source, lost: Sequence[str]) -> None:
-        if lost and any(_is_same_file(self.path, path) for path in source.paths):
-            raise UsageError(f"writing over {self.path} would lose {listed(lost)}", "Write to another file.")
+        self.targets = Targets(settings)
 
     def form(self, default: str = "text") -> str:
-        return self._settings["format"] or _FORMATS.get(_extension(self.path), default)
+        return self.targets.form or default
 
     def row_form(self) -> str:
         return self.form("text" if destination.is_terminal(self.path) else "csv")
@@ -143,14 +71,16 @@ class Output:
         sections: list[str] = []
         parts: dict[str, list[tuple[Key, ResultTable]]] = {}
         for key, result in results:
-            if self.table is None and (form == "text" or (result.markup and form in tables.MARKUPS)):
-                text = result.markup(form, self.digits) if result.markup else result.text(self.digits)
-                sections.append(tables.MARKUPS[form].heading(group_name(by, key)) * bool(by) + text)
+            layout = result.text if form == "text" else None
+            if result.markup and form in tables.MARKUPS:
+                layout = partial(result.markup, form)
+            if layout and self.table is None:
+                sections.append(tables.MARKUPS[form].heading(group_name(by, key)) * bool(by) + layout(self.digits))
             else:
                 for name in self._chosen(list(result.tables), form):
                     parts.setdefault(name, []).append((key, result.tables[name]()))
         whole = {name: stacked(by, each) for name, each in parts.items()}
-        return lambda: self.write("\n".join(sections) or self._tables_text(whole, form), form == "text")
+        return lambda: self.write("\n".join(sections) if sections else self._tables_text(whole, form), form == "text")
 
     def results(self, by: Sequence[str], results: Iterable[tuple[Key, Result]], form: str | None = None) -> None:
         self.prepare(by, results, form)()
@@ -233,4 +163,4 @@ class Output:
         else:
             from regcli.render.plot_image import image
 
-            destination.write(path, [image(picture, _extension(path)[1:])])
+            destination.write(path, [image(picture, extension(path)[1:])])

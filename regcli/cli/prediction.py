@@ -1,7 +1,6 @@
 """The models and the rows that `predict` brings together."""
 
 import csv
-import io
 import math
 from collections.abc import Sequence
 from functools import partial
@@ -12,7 +11,6 @@ from regcli.analysis.predict import MISSING, NO_MODEL, Predictor, Request, Tally
 from regcli.cli.models import each_fit, load_one, load_saved
 from regcli.cli.session import Session
 from regcli.data.names import Names
-from regcli.data.options import InputOptions
 from regcli.data.source import Source
 from regcli.engine.groups import Key, group_name
 from regcli.engine.load import Table
@@ -70,16 +68,10 @@ def grid_rows(session: Session, models: Models, at: Sequence[tuple[str, str]]) -
     keys = list(dict.fromkeys(tuple(key[models.by.index(name)] for name in free) for key in models.groups))
     if (count := len(keys) * math.prod(map(len, values.values()))) > limits.GRID_ROWS:
         raise UsageError(f"--at makes {count:,} rows; the limit is {limits.GRID_ROWS:,}", "Give the rows with --new.")
-    table = io.StringIO()
     rows = ((*key, *row[::-1]) for key in keys for row in product(*reversed(values.values())))
-    csv.writer(table).writerows([[*free, *values], *rows])
-    options = InputOptions(
-        ",", ".", "utf-8", date_format=session.settings["date_format"], na=session.settings["na"], is_bare=True
-    )
+    source = Source.of_rows("--at", [[*free, *values], *rows], session.input_options, session.notes)
     try:
-        return session.load(
-            Source("--at", options, (), session.notes, table.getvalue().encode(errors="replace")), needed, locally=True
-        )
+        return session.load(source, needed, locally=True)
     except DataError as error:
         raise UsageError(f"--at: {error.message.partition(': ')[2] or error.message}") from None
 

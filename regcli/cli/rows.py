@@ -33,7 +33,7 @@ def annotated(
         if answers:
             return lambda chunk: {**answers[0](chunk), UNANSWERED: np.zeros(len(chunk))}
         if is_replacing:
-            session.output.refuse_to_lose(table.source, ["the values in rows that have no group or no result"])
+            session.output.targets.refuse_to_lose(table.source, ["the values in rows that have no group or no result"])
         return empty
 
     rows = annotate_groups(session.groups(on_this_machine(table, session.workers)), session.workers, for_group)

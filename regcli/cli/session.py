@@ -28,6 +28,8 @@ class Session:
     def __init__(self, settings: Mapping[str, Any], command_line: str) -> None:
         self.settings, self.command_line = settings, command_line
         self.by: tuple[str, ...] = settings.get("by") or ()
+        names = {field.name for field in fields(InputOptions)} & settings.keys()
+        self.input_options = InputOptions(**{name: settings[name] for name in names})
         self.notes = Notes()
         self.exit_code = 0
         self._progress = ProgressBar()
@@ -52,11 +54,11 @@ class Session:
 
     def open(self, path: str, wanted: Sequence[str], is_copied: bool = False) -> Source:
         """`is_copied` says that the output holds all of this input, and so may take its place."""
-        options = InputOptions(
-            **{f.name: self.settings[f.name] for f in fields(InputOptions) if f.name in self.settings}
-        )
-        source = Source(path, options, [*wanted, *self.by], self.notes)
-        self.output.protect(source, is_copied)
+        source = Source(path, self.input_options, [*wanted, *self.by], self.notes)
+        if is_copied:
+            self.output.targets.protect_unless_copied_whole(source)
+        else:
+            self.output.targets.protect(source.paths)
         return source
 
     def load(self, source: Source, uses: Mapping[str, Use], locally: bool = False, may_be_empty: bool = False) -> Table:
@@ -125,11 +127,8 @@ class GroupLog:
             name, error = self._failures[0]
             raise DataError(f"no group has a result; for {name}: {error.message}", error.hint)
         for note, names in self._groups_by_note.items():
-            prefix = (
-                ""
-                if len(names) == self._successes > 1
-                else f"{'; '.join(names[:5])}{f' and {len(names) - 5:,} more' * (len(names) > 5)}: "
-            )
+            some = "; ".join(names[:5]) + f" and {len(names) - 5:,} more" * (len(names) > 5)
+            prefix = "" if len(names) == self._successes > 1 else f"{some}: "
             session.notes.items[note._replace(text=prefix + note.text)] = None
         for name, error in self._failures:
             session.notes.warn(f"no result for {name}: {error.message}")

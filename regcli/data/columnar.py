@@ -105,7 +105,10 @@ class ColumnarFile(File):
             raise DataError(message, "Copy or export it again.") from None
 
     def sample(self, column: int) -> Any:
-        cells = self._first.column(column)
+        cells = arrow.whole(self._first.column(column))
+        if cells.type in (pa.int64(), pa.uint64()) and any(abs(n or 0) > 2**53 for n in cells.to_pylist()):
+            # Such identifiers would run together as floats.
+            return arrow.as_text(cells).to_pylist()
         if is_number_type(cells.type) or is_date_type(cells.type) or pa.types.is_dictionary(cells.type):
             return cells.type
         return arrow.as_text(cells).to_pylist()

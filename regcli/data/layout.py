@@ -17,7 +17,7 @@ from regcli.data.header import DELIMITERS, extent_of, find_header
 from regcli.data.margins import inner_total, is_totals_row, is_units_row
 from regcli.data.options import InputOptions
 from regcli.data.records import Record, is_blank
-from regcli.errors import DataError
+from regcli.errors import EmptyError
 from regcli.notes import Notes, counted, quoted
 
 _BOM = "\ufeff"
@@ -83,7 +83,7 @@ def find_layout(content: Content, options: InputOptions, wanted: Collection[str]
     head = list(records.split(text, delimiter, strict=False))
     filled = [index for index, record in enumerate(head) if not is_blank(record.cells)]
     if not filled:
-        raise DataError(
+        raise EmptyError(
             f"{label} is empty" + (f" after the {counted(options.skip, 'line')} skipped" if options.skip else "")
         )
     at = filled[above]

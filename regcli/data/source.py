@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import csv
+import io
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import PurePath
 
 from regcli.data.content import STANDARD_INPUT, Content, decompressed, encoding_of, keep, open_content, transcoded
@@ -107,16 +109,24 @@ class Source:
     def __init__(
         self, path: str, options: InputOptions, wanted: Collection[str], notes: Notes, text: bytes | None = None
     ) -> None:
-        """With `text`, that is the table and `path` is only its name."""
         self.path, self.options, self.wanted = path, options, tuple(wanted)
         scratch = Scratch()
         self.paths = _paths(path, notes) if text is None else []
-        self.contents = [open_content(each, scratch) for each in self.paths] or [keep(path, [text or b""], scratch)]
-        self.files = [open_file(content, options, wanted, notes, scratch) for content in self.contents]
+        self.contents = [open_content(each, scratch) for each in self.paths]
+        contents = self.contents if text is None else [keep(path, [text], scratch)]
+        self.files = [open_file(content, options, wanted, notes, scratch) for content in contents]
         self.first = self.files[0]
         self.label = self.first.label if len(self.files) == 1 else path
         if len(self.files) > 1:
             notes.note(f"read {counted(len(self.files), 'file')} from {path} as one table")
+
+    @classmethod
+    def of_rows(cls, label: str, rows: Iterable[Sequence[str]], options: InputOptions, notes: Notes) -> Source:
+        """A table that is in no file. Its first row is the header."""
+        text = io.StringIO()
+        csv.writer(text).writerows(rows)
+        bare = InputOptions(",", ".", "utf-8", date_format=options.date_format, na=options.na, is_bare=True)
+        return cls(label, bare, (), notes, text.getvalue().encode(errors="replace"))
 
     @property
     def stem(self) -> str:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from regcli.cli import options
 from regcli.cli.command import DATA, MODEL_FILE, define
 from regcli.cli.options import Option
+from regcli.errors import EmptyError
 from regcli.notes import counted
 
 if TYPE_CHECKING:
@@ -45,11 +46,16 @@ def command(session: Session, model: str, data: str, rules: Sequence[str]) -> No
     from regcli.cli.output import Result
     from regcli.cli.pages import write_page
     from regcli.cli.session import CHECK_FAILED
+    from regcli.data.source import Source
     from regcli.render.pages import check_page
 
     parsed = [parse_rule(rule) for rule in rules]
     models = load_saved(session, model)
-    source = session.open(data, list(models.readings))
+    try:
+        source = session.open(data, list(models.readings))
+    except EmptyError:
+        # What a failed export leaves behind is a file with no rows, like any other.
+        source = Source.of_rows(data, [list(models.readings)], session.input_options, session.notes)
     spec, uses, has_response = columns_to_score(models, source, session.notes)
     table = session.load(source, uses, may_be_empty=True)
     checks, sizes = {}, {}
@@ -68,4 +74,4 @@ def command(session: Session, model: str, data: str, rules: Sequence[str]) -> No
     page = check_page(verdict, spec.formula.tree.text, source.label, session.output.digits)
     if not write_page(session, page, source, "text"):
         tables = {"checks": verdict.checks(), "measures": verdict.measures_table()}
-        session.output.results((), [((), Result.of(tables, lambda digits: ""))])
+        session.output.results((), [((), Result.of(tables))])

@@ -26,6 +26,7 @@ def command(session: Session, data: str, formulas: Sequence[str]) -> None:
 
     -f md, latex and html give that table for a paper. The other formats have the tables coefficients and model.
     """
+    from dataclasses import replace
     from functools import partial
 
     from regcli.analysis import summary
@@ -45,8 +46,6 @@ def command(session: Session, data: str, formulas: Sequence[str]) -> None:
             name: stacked(["model"], (([fit.design.formula.tree.text], part(fit)) for fit in fits))
             for name, part in (("coefficients", summary.coefficients), ("model", summary.model))
         }
-        result = Result.of(tables, partial(comparison, fits, "text"))
-        result.markup = partial(comparison, fits)
-        return result
+        return replace(Result.of(tables), markup=partial(comparison, fits))
 
     session.output.results(session.by, session.each(table, analyse))

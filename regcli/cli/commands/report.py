@@ -56,4 +56,4 @@ def command(session: Session, data: str, formulas: Sequence[str]) -> None:
             key: {"coefficients": r.coefficients, "model": summary.model(r.fit), "checks": r.checks}
             for key, r in reports.items()
         }
-        output.results(session.by, ((key, Result.of(each, lambda digits: "")) for key, each in tables.items()))
+        output.results(session.by, ((key, Result.of(each)) for key, each in tables.items()))

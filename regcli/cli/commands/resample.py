@@ -57,7 +57,6 @@ def command(
     from regcli.analysis.resample import Plan, resample
     from regcli.cli.models import each_fit, load_one
     from regcli.cli.output import Result
-    from regcli.render.tables import as_text
     from regcli.render.text.findings import resample_text
 
     plan = Plan(times, size, not no_replace, secrets.randbelow(10**6) if seed is None else seed, level)
@@ -68,7 +67,7 @@ def command(
         answer = resample(fitted, plan, session.workers, notes)
         result = Result({"resample": answer.table}, partial(resample_text, answer))
         if per_sample:
-            result = Result({"rows": answer.rows}, lambda digits: as_text(answer.rows(), digits))
+            result = Result({"rows": answer.rows})
         return result, resample_picture(answer) if plot else None
 
     spec, table = load_one(session, data, formulas[0])

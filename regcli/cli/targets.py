@@ -1,0 +1,73 @@
+"""The files that a run will write, checked before the work and not after it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from regcli.data.delimited import DelimitedFile
+from regcli.data.source import Source
+from regcli.errors import UsageError
+from regcli.notes import listed
+
+_FORMATS = {f".{name}": name for name in ("json", "csv", "tsv", "md", "html", "eml")}
+_FORMATS |= {".txt": "text", ".tex": "latex", ".htm": "html", ".markdown": "md", ".tab": "tsv"}
+_IMAGES = (".png", ".svg", ".pdf")
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
+_ONLY_READ = (".parquet", ".arrow", ".feather", ".xlsx", ".xls", ".ods", ".dta", ".jsonl")
+_ELSEWHERE = "Write to another file."
+
+
+def extension(path: str | None) -> str:
+    return os.path.splitext(path or "")[1].lower()
+
+
+def _is_among(path: str | None, inputs: Sequence[str]) -> bool:
+    if path is None or not os.path.isfile(path):
+        return False
+    return any(os.path.isfile(each) and os.path.samefile(path, each) for each in inputs)
+
+
+class Targets:
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self._output: str | None = settings["output"]
+        self._paths = [path for key in ("output", "save", "plot") if (path := settings.get(key)) not in (None, "-")]
+        self.form: str | None = settings.get("format") or _FORMATS.get(extension(self._output))
+        self._check_places()
+        self._check_formats(settings)
+
+    def _check_places(self) -> None:
+        for path in self._paths:
+            if os.path.isdir(path):
+                raise UsageError(f"cannot write {path}: it is a folder")
+            if not os.path.isdir(os.path.dirname(path) or "."):
+                raise UsageError(f"cannot write {path}: there is no such folder")
+        if len(set(map(os.path.realpath, self._paths))) < len(self._paths):
+            raise UsageError("two outputs are given the same file")
+
+    def _check_formats(self, settings: Mapping[str, Any]) -> None:
+        makes_tables, ending = "format" in settings, extension(self._output)
+        picture = settings.get("plot") if makes_tables else self._output
+        if picture not in (None, "-") and extension(picture) not in _IMAGES:
+            raise UsageError(f"a plot is written as {listed(_IMAGES, joiner='or')}, not as {picture}")
+        is_mail = self.form == "eml"
+        if makes_tables and (ending in _IMAGES + _COMPRESSED + _ONLY_READ or (is_mail and "to" not in settings)):
+            hint = "Write .csv, .tsv, .json, .md, .tex, .html or .txt."
+            raise UsageError(f"this command does not write {ending} files", hint)
+        if not is_mail and any(settings.get(key) for key in ("to", "sender", "subject")):
+            raise UsageError("--to, --from and --subject go with -f eml or -o FILE.eml")
+
+    def protect(self, inputs: Sequence[str], but: str | None = None) -> None:
+        for path in self._paths:
+            if path != but and _is_among(path, inputs):
+                raise UsageError(f"{path} is an input, which the output would destroy", _ELSEWHERE)
+
+    def protect_unless_copied_whole(self, source: Source) -> None:
+        """Output that holds all of a file may take its place."""
+        self.protect(source.paths, but=self._output if len(source.files) == 1 else None)
+        if type(source.first) is not DelimitedFile or self.form not in (None, "csv", "tsv"):
+            self.refuse_to_lose(source, ["its format"])
+        self.refuse_to_lose(source, source.first.left_out or ["the skipped lines"] * bool(source.options.skip))
+
+    def refuse_to_lose(self, source: Source, lost: Sequence[str]) -> None:
+        if lost and _is_among(self._output, source.paths):
+            raise UsageError(f"writing over {self._output} would lose {listed(lost)}", _ELSEWHERE)
