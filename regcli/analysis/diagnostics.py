@@ -201,7 +201,7 @@ class Diagnosis:
             return self._not_computed("durbin_watson", "independence", "There are too few rows.")
         test = tests.durbin_watson(self.fitted, self.sums, self.few)
         assert test.p_value is not None
-        verdict = _verdict(2 * min(test.p_value, 1 - test.p_value), abs(test.effect) > 0.1)
+        verdict = _verdict(min(test.p_value, 1 - test.p_value), abs(test.effect) > 0.1)
         finding = f"The residuals of neighbouring rows have a correlation of {round(test.effect, 2) + 0:.2f}."
         remedy = "If the rows follow time or come in groups, add that to the formula or use --vcov cluster:COLUMN."
         return self._check("durbin_watson", "independence", test, verdict, finding, remedy)
