@@ -146,7 +146,7 @@ def _draw_labels(axes: Any, labels: Labels) -> None:
         taken.append((across, placed))
         side = -1 if across > 0.5 else 1
         axes.plot(x, y, "o", ms=4.5, mfc="none", mec=_COLOURS[1], mew=0.8, zorder=5)
-        spot = (across + 0.018 * side, placed)
+        spot = (across + 0.04 * side, placed)
         axes.annotate(
             text,
             (x, y),
@@ -156,6 +156,7 @@ def _draw_labels(axes: Any, labels: Labels) -> None:
             va="center",
             fontsize=7.5,
             zorder=6,
+            arrowprops={"arrowstyle": "-", "color": _NEUTRAL, "lw": 0.5, "shrinkA": 0, "shrinkB": 2},
             path_effects=[patheffects.withStroke(linewidth=2, foreground="white")],
         )
 
