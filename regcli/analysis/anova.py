@@ -56,7 +56,7 @@ class _Submodels:
 
     def __init__(self, fitted: Fitted) -> None:
         self.fitted = fitted
-        self._known = {tuple(range(fitted.fit.design.width)): (_deviance(fitted.fit), fitted.solution.rank)}
+        self._known = {tuple(range(fitted.fit.design.width)): (fitted.fit.deviance, fitted.solution.rank)}
 
     def deviance(self, columns: Sequence[int]) -> tuple[float, int]:
         key, fit = tuple(sorted(columns)), self.fitted.fit
@@ -76,10 +76,6 @@ class _Submodels:
             return float(solution.explained[added].sum()), int((~np.isnan(solution.coefficients[added])).sum())
         (without, rank_without), (with_it, rank) = self.deviance(before), self.deviance([*before, *added])
         return max(without - with_it, 0.0), rank - rank_without
-
-
-def _deviance(fit: Fit) -> float:
-    return fit.statistics["deviance" if fit.family else "rss"]
 
 
 def _later_columns(design: Design, index: int, kind: int) -> list[int]:
@@ -155,9 +151,9 @@ def of_models(models: Sequence[Fitted], notes: Notes) -> Anova:
 
     largest = min(models, key=df_residual).fit
     formulas = [model.fit.design.formula.tree.text for model in models]
-    rows: list[Sequence[Any]] = [(formulas[0], df_residual(models[0]), _deviance(models[0].fit), *[None] * 4)]
+    rows: list[Sequence[Any]] = [(formulas[0], df_residual(models[0]), models[0].fit.deviance, *[None] * 4)]
     for number, (first, second) in enumerate(pairwise(models), 1):
-        df, fall = df_residual(first) - df_residual(second), _deviance(first.fit) - _deviance(second.fit)
+        df, fall = df_residual(first) - df_residual(second), first.fit.deviance - second.fit.deviance
         small, large = (first, second) if df >= 0 else (second, first)
         if _is_nested(small, large):
             gain = _robust_step(largest, small.fit, large.fit) if largest.vcov_label else fall * np.sign(df)
@@ -167,6 +163,6 @@ def of_models(models: Sequence[Fitted], notes: Notes) -> Anova:
                 f"models {number} and {number + 1} are not nested, so no test applies; regcli compare gives their AIC"
             )
             test = (None, None)
-        rows.append((formulas[number], df_residual(second), _deviance(second.fit), df, fall, *test))
+        rows.append((formulas[number], df_residual(second), second.fit.deviance, df, fall, *test))
     sizes = ("residual_deviance", "df", "deviance") if largest.family else ("rss", "df", "sum_sq")
     return Anova(ResultTable(["model", "df_residual", *sizes, "statistic", "p_value"], rows), models, None)

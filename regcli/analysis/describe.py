@@ -10,6 +10,7 @@ import numpy as np
 
 from regcli.analysis.center import column_moments
 from regcli.analysis.table import ResultTable
+from regcli.data.cells import NUMERIC_KINDS
 from regcli.data.chunk import Chunk
 from regcli.data.factors import Levels
 from regcli.engine.dataset import add_each
@@ -42,7 +43,7 @@ class Description:
     notes: Notes
 
     def __post_init__(self) -> None:
-        numeric = [name for name in self.names if self.table.readings[name].kind in ("number", "date")]
+        numeric = [name for name in self.names if self.table.readings[name].kind in NUMERIC_KINDS]
         # The many passes for quartiles need not load the levels of text.
         self.numbers = self.table.data.derive(lambda chunk: Chunk({n: chunk.columns[n] for n in numeric}, chunk.rows))
         self.moments = column_moments(self.numbers, numeric)

@@ -32,10 +32,9 @@ class Influence:
 
     @classmethod
     def of(cls, fitted: Fitted) -> Influence:
-        fit, statistics = fitted.fit, fitted.fit.statistics
-        deviance = statistics["deviance" if fit.family else "rss"]
-        unscaled, df_residual = fitted.solution.unscaled, statistics["df_residual"]
-        return cls(fitted.residuals, unscaled, fit.dispersion, deviance, df_residual, fit.family is not None)
+        fit = fitted.fit
+        unscaled, df_residual = fitted.solution.unscaled, fit.statistics["df_residual"]
+        return cls(fitted.residuals, unscaled, fit.dispersion, fit.deviance, df_residual, fit.family is not None)
 
     def __call__(self, chunk: Chunk) -> dict[str, Floats]:
         family, rows = self.residuals.final.family, self.residuals(chunk)

@@ -150,7 +150,7 @@ class Predictor:
             if not span.min <= values.min(initial=span.min) or not values.max(initial=span.max) <= span.max:
                 yield (
                     EXTRAPOLATED,
-                    _flagged(((values < span.min) | (values > span.max)) & has_fit, f"extrapolation in {name}"),
+                    _flagged(span.excludes(values) & has_fit, f"extrapolation in {name}"),
                 )
 
     def _notes(self, new: NewRows, chunk: Chunk, has_fit: Mask) -> Factor:

@@ -13,7 +13,7 @@ from regcli.data.chunk import Chunk, Factor
 from regcli.data.factors import Levels
 from regcli.data.source import Source
 from regcli.design.design import numbers_per_row
-from regcli.design.values import Basis
+from regcli.design.values import as_column
 from regcli.model.baseline import add_by_name, error_scores, power_sums
 from regcli.model.regression import weights_of
 from regcli.model.response import RESPONSE, WEIGHTS, as_numbers
@@ -81,7 +81,7 @@ class Scorer:
         new = evaluate_new(fit.design, chunk)
         if self.has_response:
             response = scope.per_row(spec.formula.response, chunk)
-            column = new.variables.columns[RESPONSE] = response.columns if isinstance(response, Basis) else response
+            column = new.variables.columns[RESPONSE] = as_column(response)
             new.gaps.examine(spec.formula.response, column, chunk)
             if fit.design.outcomes and isinstance(column, Factor):
                 new.unseen[RESPONSE] = column.lookup(
@@ -101,7 +101,7 @@ class Scorer:
         usable, is_outside = new.usable(), np.zeros(len(chunk), bool)
         inputs = chunk.take(usable)
         for name, span in baseline.ranges.items():
-            is_outside |= (chunk.numbers(name) < span.min) | (chunk.numbers(name) > span.max)
+            is_outside |= span.excludes(chunk.numbers(name))
         masks = {"lost": new.has_gap(), "unseen": new.has_unseen(), "outside": is_outside}
         scored = Scored(
             Counter(

@@ -18,6 +18,8 @@ from regcli.data.names import clean
 from regcli.numeric.arrays import Floats, Integers
 
 Kind = Literal["number", "date", "logical", "text"]
+NUMERIC_KINDS: tuple[Kind, ...] = ("number", "date")
+"""The kinds that are held as floats."""
 STORED, STORED_ORDERED = "stored", "stored and ordered"
 
 _NUMBER_TOKENS = (

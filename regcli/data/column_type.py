@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from regcli.data import dates, numbers
 from regcli.data.cells import (
+    NUMERIC_KINDS,
     STORED,
     STORED_ORDERED,
     Kind,
@@ -38,7 +39,6 @@ A *key* is a label whose leading zeros matter. A Reading is the type that a fitt
 _OTHER_STYLE = numbers.OTHER_MARK | dates.OTHER_ORDER
 _DATE_NAME, _SERIAL_DATE = re.compile(r"(?i)(?<![a-z])dat(e|um)|(?-i:Date)"), re.compile(r"[2-5][0-9]{4}(\.[0-9]+)?")
 _GUESSED_FROM = 100
-_KINDS: tuple[Kind, ...] = ("number", "date")
 # As labels, digits that a float would round and times of day stay as they are written.
 _CODE, _LEADING_ZERO = re.compile(r"[0-9]{16,}|[0-9]{1,2}:[0-9]{2}.*"), re.compile(r"0[0-9]+")
 
@@ -91,7 +91,7 @@ class ColumnType:
             return "text" if counts["token"] else "number"
         if counts["logical"] == filled:
             return "logical"
-        for kind in _KINDS:
+        for kind in NUMERIC_KINDS:
             if counts[kind] == filled or (self.use == "value" and 2 * counts[kind] > filled):
                 return kind
         return "text"

@@ -16,7 +16,7 @@ import pyarrow.csv
 
 from regcli import limits
 from regcli.data import arrow, numbers, records
-from regcli.data.cells import Reading, Tokens
+from regcli.data.cells import NUMERIC_KINDS, Reading, Tokens
 from regcli.data.content import Content, encoding_of, undecodable
 from regcli.data.file import Batch, File, Piece, Share
 from regcli.data.layout import find_layout
@@ -155,7 +155,7 @@ class _DelimitedPiece(Piece):
         file, tokens = self.file, Tokens(self.file.options.na)
         mark = next((reading.style for reading in readings.values() if reading.plain), ".")
         labels = pa.dictionary(pa.int32(), pa.string())
-        as_text = {i: pa.string() if r.kind in ("number", "date") else labels for i, r in readings.items()}
+        as_text = {i: pa.string() if r.kind in NUMERIC_KINDS else labels for i, r in readings.items()}
         plain = [index for index, reading in readings.items() if reading.plain and reading.style == mark]
 
         def attempt(types: dict[int, Any], nulls: Sequence[str]) -> Batch | None:

@@ -13,7 +13,7 @@ import numpy as np
 
 from regcli.data.chunk import Chunk, Column
 from regcli.design.scope import Scope
-from regcli.design.values import Basis, Misuse, numeric
+from regcli.design.values import Basis, Misuse, as_column, numeric
 from regcli.formula.parser import fail
 from regcli.formula.syntax import Node
 from regcli.formula.terms import Formula, Term
@@ -182,7 +182,7 @@ def evaluate_variables(formula: Formula, scope: Scope, chunk: Chunk) -> tuple[di
         value = scope.per_row(node, chunk)
         if isinstance(value, Basis):
             bases[label] = Coding(tuple(value.suffixes))
-        columns[label] = value.columns if isinstance(value, Basis) else value
+        columns[label] = as_column(value)
     if formula.offsets:
         columns[OFFSET] = np.sum([numbers_per_row(scope, node, chunk) for node in formula.offsets], axis=0)
     return columns, bases

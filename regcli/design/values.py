@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from regcli.data import dates
-from regcli.data.chunk import Factor, is_missing
+from regcli.data.chunk import Column, Factor, is_missing
 from regcli.data.collation import collation_key
 from regcli.data.factors import as_factor, number_label
 from regcli.data.names import clean
@@ -40,6 +40,10 @@ class Misuse(Exception):
 
     def __init__(self, message: str, hint: str = "") -> None:
         super().__init__(message, hint)
+
+
+def as_column(value: Column | Basis) -> Column:
+    return value.columns if isinstance(value, Basis) else value
 
 
 def is_per_row(value: Value) -> bool:

@@ -17,7 +17,7 @@ from regcli.model.fit import Fit, Fitted, Residuals
 from regcli.model.frame import Frame, raw
 from regcli.model.regression import weights_of
 from regcli.model.response import RESPONSE
-from regcli.numeric.arrays import Floats
+from regcli.numeric.arrays import Floats, Mask
 from regcli.numeric.distributions import t_critical
 from regcli.numeric.families import GAUSSIAN
 from regcli.numeric.matrix import Covariance
@@ -34,6 +34,9 @@ class Range(NamedTuple):
     max: float
     mean: float
     sd: float
+
+    def excludes(self, values: Floats) -> Mask:
+        return (values < self.min) | (values > self.max)
 
     def score(self, values: Floats) -> Floats:
         values = values[np.isfinite(values)]

@@ -37,6 +37,11 @@ class Fit:
     statistics: dict[str, float]
     """The row of the `model` table."""
 
+    @property
+    def deviance(self) -> float:
+        """For lm, the residual sum of squares."""
+        return self.statistics["deviance" if self.family else "rss"]
+
     @cached_property
     def is_estimated(self) -> Mask:
         return ~np.isnan(self.coefficients)

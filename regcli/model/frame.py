@@ -9,13 +9,14 @@ from functools import partial
 import numpy as np
 
 from regcli import limits
+from regcli.data.cells import NUMERIC_KINDS
 from regcli.data.chunk import LOGICAL_LEVELS, Chunk, Column, Factor
 from regcli.data.factors import Levels
 from regcli.data.names import folded
 from regcli.design.design import NUMERIC, OFFSET, Coding, Design, evaluate_variables, numbers_per_row
 from regcli.design.factor_functions import no_such_level
 from regcli.design.scope import Scope
-from regcli.design.values import Basis, is_text
+from regcli.design.values import Basis, as_column, is_text
 from regcli.engine.dataset import Dataset
 from regcli.engine.load import Table
 from regcli.errors import DataError, UsageError
@@ -74,7 +75,7 @@ class Evaluator:
         spec, formula, scope = self.spec, self.spec.formula, self.scope
         columns, bases = evaluate_variables(formula, scope, chunk)
         response = scope.per_row(formula.response, chunk)
-        columns[RESPONSE] = response.columns if isinstance(response, Basis) else response
+        columns[RESPONSE] = as_column(response)
         values: list[tuple[Node, Column | Basis]] = [(formula.response, response)]
         values += [(node, columns[label]) for label, node in formula.variables.items()]
         if OFFSET in columns:
@@ -124,7 +125,7 @@ def learn_evaluator(spec: Spec, table: Table, notes: Notes) -> Evaluator:
     if not spec.center:
         return evaluator
     for name in spec.center:
-        if name not in table.readings or table.readings[name].kind not in ("number", "date"):
+        if name not in table.readings or table.readings[name].kind not in NUMERIC_KINDS:
             raise UsageError(f"--center {name}: the model uses no column of numbers with that name")
     weights, sums = table.data.fold(evaluator.column_sums)
     centres = dict(zip(spec.center, np.nan_to_num(sums / weights).tolist(), strict=True))

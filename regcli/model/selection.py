@@ -11,7 +11,7 @@ import numpy as np
 
 from regcli.data.chunk import Chunk, Column, Factor, is_missing
 from regcli.design.scope import Scope
-from regcli.design.values import Basis, is_logical, is_text, numeric
+from regcli.design.values import Basis, as_column, is_logical, is_text, numeric
 from regcli.errors import RowError
 from regcli.formula.parser import fail
 from regcli.formula.syntax import Call, Chain, Literal, Name, Node, spell_number
@@ -75,7 +75,7 @@ class Gaps:
     """Infinite or undefined, though nothing is missing."""
 
     def examine(self, node: Node, value: Column | Basis, chunk: Chunk) -> None:
-        column = value.columns if isinstance(value, Basis) else value
+        column = as_column(value)
         if _is_complete(column):
             return
         absent = is_missing(column)

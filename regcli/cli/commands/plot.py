@@ -43,11 +43,12 @@ def command(session: Session, data: str, formulas: Sequence[str], columns: Seque
         pictures = each_fit(session, spec, table, lambda fitted, notes: fitted_picture(fitted))
     else:
         from regcli.analysis.pictures.pairs import pairs_picture
+        from regcli.data.cells import NUMERIC_KINDS
 
         for option in options.MODEL:
             if option is not options.BY and session.settings[str(option.name)]:
                 raise UsageError(f"--{option.name} needs a formula")
         table, names = session.load_columns(session.open(data, columns), columns)
-        numeric = table.of_kind(names, ("number", "date"), are_required=bool(columns))
+        numeric = table.of_kind(names, NUMERIC_KINDS, are_required=bool(columns))
         pictures = session.each(table, lambda rows, notes: pairs_picture(rows, numeric))
     session.output.draw(session.output.path, session.by, list(pictures))
