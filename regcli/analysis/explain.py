@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from regcli.analysis.confint import wald_bounds
+from regcli.design.functions import traits
 from regcli.formula.syntax import Call, Name, Node
 from regcli.model.baseline import logarithm
 from regcli.model.fit import Fit
@@ -79,11 +80,7 @@ class _Reader:
             yield f"Where {node.text} is 1 higher, expect {self.change(column, 1)}."
 
     def factor(self, node: Node, levels: tuple[str, ...], columns: range) -> Iterator[str]:
-        while (
-            isinstance(node, Call)
-            and node.function in ("factor", "as.factor", "relevel", "I")
-            and not node.arguments[0][0]
-        ):
+        while isinstance(node, Call) and traits(node).keeps_values and not node.arguments[0][0]:
             node = node.arguments[0][1]
         name = node.text
         for level, column in list(zip(levels[1:], columns, strict=True))[:_MOST_LEVELS_READ]:

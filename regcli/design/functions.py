@@ -5,6 +5,7 @@ A function whose first parameter is `call` is handed its `Context`.
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
@@ -27,6 +28,7 @@ from regcli.design.values import (
     numeric,
     vector,
 )
+from regcli.formula.syntax import Call, Node
 from regcli.numeric.rounding import round_decimals
 
 
@@ -87,6 +89,10 @@ def _cbind(successes: Value, failures: Value) -> Value:
     return Basis(np.array(np.broadcast_arrays(numeric(successes), numeric(failures))), ["1", "2"])
 
 
+def _sd_of_constants(values: Any) -> float:
+    return float(np.std(values, ddof=1)) if values.size > 1 else math.nan
+
+
 def _statistic(of_column: Callable[[Survey], float], of_constants: Callable[[Any], Any]) -> Callable[..., Value]:
     def statistic(call: Context, x: Value, *, na_rm: Value = False) -> Value:
         values = numeric(x)
@@ -97,36 +103,79 @@ def _statistic(of_column: Callable[[Survey], float], of_constants: Callable[[Any
     return statistic
 
 
-FUNCTIONS: dict[str, Callable[..., Value]] = {
-    "I": lambda x: x,
-    "offset": _of_one_number(np.positive),
-    "c": _combine,
-    "cbind": _cbind,
-    "log": _log,
-    **{name: _of_one_number(getattr(np, name)) for name in ("log2", "log10", "log1p", "exp", "expm1", "sqrt")},
-    **{name: _of_one_number(getattr(np, name)) for name in ("abs", "sign", "sin", "cos", "tan", "floor")},
-    "ceiling": _of_one_number(np.ceil),
-    "round": _round,
-    "pmin": _parallel(np.minimum, np.fmin),
-    "pmax": _parallel(np.maximum, np.fmax),
-    "ifelse": _ifelse,
-    "is.na": _is_na,
-    "mean": _statistic(lambda x: x.moments().mean, np.mean),
-    "sd": _statistic(lambda x: x.moments().sd, lambda x: np.std(x, ddof=1) if x.size > 1 else math.nan),
-    "median": _statistic(lambda x: x.quantiles([0.5])[0], np.median),
-    "min": _statistic(lambda x: x.moments().low, np.min),
-    "max": _statistic(lambda x: x.moments().high, np.max),
-    "scale": transforms.scale,
-    "poly": transforms.poly,
-    "ns": transforms.natural_spline,
-    "bs": transforms.b_spline,
-    "splines::ns": transforms.natural_spline,
-    "splines::bs": transforms.b_spline,
-    "cut": factor_functions.cut,
-    "factor": factor_functions.factor,
-    "as.factor": factor_functions.as_factor,
-    "ordered": factor_functions.ordered,
-    "relevel": factor_functions.relevel,
-    "interaction": factor_functions.interaction,
-    "as.numeric": factor_functions.as_numeric,
+@dataclass(frozen=True)
+class Function:
+    """What a function computes, and all that other code may need to know about it."""
+
+    compute: Callable[..., Value]
+    takes_labels: bool = False
+    """Its arguments may be text, even text that is mostly numbers."""
+    makes_levels: bool = False
+    """Each distinct value of its arguments becomes a level."""
+    keeps_values: bool = False
+    """The result means what the first argument does, and can go by its name."""
+    sets_baseline: bool = False
+    keeps_dates: bool = False
+    """Of a date, it gives a date."""
+    may_give_na: bool = False
+    """An NA from a known argument is a missing value, not a fault."""
+    domain: str = ""
+    """The condition under which its first argument gives a finite result."""
+    log_base: float | None = None
+    log_added: float = 0.0
+    """A logarithm's base, and what it adds to its argument first."""
+    ignores_names: bool = False
+    """Any argument may be given any name, which means nothing."""
+
+
+def _numpy(name: str, **traits: Any) -> Function:
+    return Function(_of_one_number(getattr(np, name)), **traits)
+
+
+def _factor(compute: Callable[..., Value], **traits: Any) -> Function:
+    return Function(compute, takes_labels=True, makes_levels=True, **traits)
+
+
+FUNCTIONS: dict[str, Function] = {
+    "I": Function(lambda x: x, keeps_values=True, keeps_dates=True),
+    "offset": _numpy("positive"),
+    "c": Function(_combine, ignores_names=True),
+    "cbind": Function(_cbind, ignores_names=True),
+    "log": Function(_log, domain="> 0", log_base=math.e),
+    "log2": _numpy("log2", domain="> 0", log_base=2.0),
+    "log10": _numpy("log10", domain="> 0", log_base=10.0),
+    "log1p": _numpy("log1p", domain="> -1", log_base=math.e, log_added=1.0),
+    "sqrt": _numpy("sqrt", domain=">= 0"),
+    **{name: _numpy(name) for name in ("exp", "expm1", "abs", "sign", "sin", "cos", "tan")},
+    "floor": _numpy("floor", keeps_dates=True),
+    "ceiling": _numpy("ceil", keeps_dates=True),
+    "round": Function(_round, keeps_dates=True),
+    "pmin": Function(_parallel(np.minimum, np.fmin), keeps_dates=True),
+    "pmax": Function(_parallel(np.maximum, np.fmax), keeps_dates=True),
+    "ifelse": Function(_ifelse),
+    "is.na": Function(_is_na, takes_labels=True),
+    "mean": Function(_statistic(lambda x: x.moments().mean, np.mean), keeps_dates=True),
+    "sd": Function(_statistic(lambda x: x.moments().sd, _sd_of_constants)),
+    "median": Function(_statistic(lambda x: x.quantiles([0.5])[0], np.median), keeps_dates=True),
+    "min": Function(_statistic(lambda x: x.moments().low, np.min), keeps_dates=True),
+    "max": Function(_statistic(lambda x: x.moments().high, np.max), keeps_dates=True),
+    "scale": Function(transforms.scale),
+    "poly": Function(transforms.poly),
+    "ns": Function(transforms.natural_spline),
+    "bs": Function(transforms.b_spline),
+    "splines::ns": Function(transforms.natural_spline),
+    "splines::bs": Function(transforms.b_spline),
+    "cut": Function(factor_functions.cut, may_give_na=True),
+    "factor": _factor(factor_functions.factor, keeps_values=True, may_give_na=True),
+    "as.factor": _factor(factor_functions.as_factor, keeps_values=True),
+    "ordered": _factor(factor_functions.ordered, may_give_na=True),
+    "relevel": _factor(factor_functions.relevel, keeps_values=True, sets_baseline=True),
+    "interaction": _factor(factor_functions.interaction),
+    "as.numeric": Function(factor_functions.as_numeric, takes_labels=True, may_give_na=True),
 }
+_NOT_A_CALL = Function(lambda x: x)
+
+
+def traits(node: Node) -> Function:
+    """Those of the function that the node calls. Any other node has none."""
+    return FUNCTIONS.get(node.function, _NOT_A_CALL) if isinstance(node, Call) else _NOT_A_CALL

@@ -13,7 +13,7 @@ import numpy as np
 
 from regcli.data.chunk import Chunk, Column, Factor
 from regcli.design.context import Survey
-from regcli.design.functions import FUNCTIONS
+from regcli.design.functions import FUNCTIONS, traits
 from regcli.design.values import BINARY, UNARY, Basis, Misuse, Value, is_per_row
 from regcli.engine.dataset import Dataset
 from regcli.formula.parser import fail
@@ -88,6 +88,18 @@ class Scope:
         context = [_CallContext(self, node, per_row, data)] if wants_context else []
         return function(*context, *leading, *unnamed, **named)
 
+    def is_date(self, node: Node) -> bool:
+        """Whether the value is in days since 1970. A date moved by some days is one, and a gap between two is not."""
+        match node:
+            case Name():
+                return node.name in self.dates and node.name not in self.centres
+            case Parenthesised():
+                return self.is_date(node.inner)
+            case Chain() if node.rest[0][0] in ("+", "-"):
+                signed = [("+", node.first), *node.rest]
+                return sum(1 if sign == "+" else -1 for sign, part in signed if self.is_date(part)) == 1
+        return traits(node).keeps_dates and self.is_date(node.children()[0])
+
     def per_row(self, node: Node, chunk: Chunk) -> Column | Basis:
         value = self.evaluate(node, chunk)
         if not isinstance(value, np.ndarray | Factor | Basis):
@@ -127,17 +139,20 @@ def _resolve(call: Call) -> tuple[Callable[..., Value], bool, list[str | None]]:
         near = difflib.get_close_matches(call.function, FUNCTIONS, n=2)
         hint = f"Did you mean {listed(near, joiner='or')}?" if near else "`man regcli-formula` lists the functions."
         fail(call, f"there is no function {call.function}()", _ADVICE.get(call.function, hint))
-    function = FUNCTIONS[call.function]
+    function = FUNCTIONS[call.function].compute
     wants_context, parameters = _parameters(function)
     names = [p.name for p in parameters if p.kind != p.VAR_POSITIONAL]
     keywords: list[str | None] = []
     for keyword, value in call.arguments:
-        spelled = (keyword or "").replace(".", "_")
+        if keyword is None or traits(call).ignores_names:
+            keywords.append(None)
+            continue
+        spelled = keyword.replace(".", "_")
         found = [spelled] if spelled in names else [name for name in names if name.startswith(spelled)]
-        if keyword and call.function not in ("c", "cbind") and (len(found) != 1 or found[0] in keywords):
+        if len(found) != 1 or found[0] in keywords:
             known = listed(name.replace("_", ".") for name in names)
             fail(value, f"{call.function}() cannot take this argument, {keyword}", f"It takes {known}, once each.")
-        keywords.append(found[0] if keyword and call.function not in ("c", "cbind") else None)
+        keywords.append(found[0])
     open_places = [p for p in parameters if p.kind == p.POSITIONAL_OR_KEYWORD and p.name not in keywords]
     unnamed = keywords.count(None)
     if missing := [p.name for p in open_places[unnamed:] if p.default is p.empty]:

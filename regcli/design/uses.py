@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from regcli.data.column_type import Use
-from regcli.formula.syntax import Call, Chain, Literal, Name, Node
+from regcli.design.functions import traits
+from regcli.formula.syntax import Chain, Literal, Name, Node
 
-_LABELLING = frozenset({"factor", "as.factor", "ordered", "relevel", "interaction", "as.numeric", "is.na"})
 _STRICTNESS: list[Use] = ["key", "label", "value"]
 
 
@@ -16,7 +16,7 @@ def _holds_string(node: Node) -> bool:
 def _takes_labels(node: Node) -> bool:
     if isinstance(node, Chain):
         return node.rest[0][0] in ("==", "!=", "%in%") and _holds_string(node)
-    return isinstance(node, Call) and node.function in _LABELLING
+    return traits(node).takes_labels
 
 
 def uses_in(node: Node, use: Use = "value") -> Iterable[tuple[str, Use]]:

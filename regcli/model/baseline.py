@@ -11,6 +11,7 @@ import numpy as np
 
 from regcli.data.chunk import Chunk, Factor
 from regcli.data.factors import Levels
+from regcli.design.functions import traits
 from regcli.engine.dataset import add_each
 from regcli.formula.syntax import Call, Chain, Literal, Name, Node
 from regcli.model.fit import Fit, Fitted, Residuals
@@ -85,14 +86,14 @@ class Logarithm(NamedTuple):
 
 
 def logarithm(node: Node) -> Logarithm | None:
-    bases = {"log": math.e, "log1p": math.e, "log2": 2.0, "log10": 10.0}
-    if not isinstance(node, Call) or node.function not in bases or node.arguments[0][0] not in (None, "x"):
+    function = traits(node)
+    if not isinstance(node, Call) or function.log_base is None or node.arguments[0][0] not in (None, "x"):
         return None
     inner, *rest = node.children()
-    base = bases[node.function] if not rest else rest[0].value if isinstance(rest[0], Literal) else None
+    base = function.log_base if not rest else rest[0].value if isinstance(rest[0], Literal) else None
     if not isinstance(base, float) or base <= 1:
         return None
-    added = float(node.function == "log1p")
+    added = function.log_added
     match inner:
         case Chain(first=Name(), rest=(("+", Literal(value=float(constant))),)):
             inner, added = inner.first, added + constant

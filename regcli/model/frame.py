@@ -15,12 +15,13 @@ from regcli.data.factors import Levels
 from regcli.data.names import folded
 from regcli.design.design import NUMERIC, OFFSET, Coding, Design, evaluate_variables, numbers_per_row
 from regcli.design.factor_functions import no_such_level
+from regcli.design.functions import traits
 from regcli.design.scope import Scope
 from regcli.design.values import Basis, as_column, is_text
 from regcli.engine.dataset import Dataset
 from regcli.engine.load import Table
 from regcli.errors import DataError, UsageError
-from regcli.formula.syntax import Call, Name, Node, spell_name
+from regcli.formula.syntax import Name, Node, spell_name
 from regcli.model.regression import weights_of
 from regcli.model.response import RESPONSE, WEIGHTS, as_numbers, check_response_type
 from regcli.model.selection import Account, condition, select
@@ -179,7 +180,10 @@ def build_frame(evaluator: Evaluator, table: Table, notes: Notes) -> Frame:
 
 def _ordered_levels(node: Node, levels: Levels, spec: Spec, unused: dict[str, str]) -> list[str]:
     ordered = list(LOGICAL_LEVELS) if levels.kind == "logical" else levels.ordered()
-    is_plain = isinstance(node, Name) or (isinstance(node, Call) and node.function in ("factor", "as.factor"))
+    function = traits(node)
+    is_plain = isinstance(node, Name) or (
+        function.makes_levels and function.keeps_values and not function.sets_baseline
+    )
     if is_plain and len(node.names) == 1 and (baseline := spec.baselines.get(node.names[0])) is not None:
         if baseline not in ordered:
             raise no_such_level(node.text, baseline, ordered)

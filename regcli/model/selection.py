@@ -10,16 +10,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from regcli.data.chunk import Chunk, Column, Factor, is_missing
+from regcli.design.functions import traits
 from regcli.design.scope import Scope
 from regcli.design.values import Basis, as_column, is_logical, is_text, numeric
 from regcli.errors import RowError
 from regcli.formula.parser import fail
-from regcli.formula.syntax import Call, Chain, Literal, Name, Node, spell_number
+from regcli.formula.syntax import Chain, Literal, Name, Node, spell_number
 from regcli.notes import Notes, counted, listed
 from regcli.numeric.arrays import Floats, Mask
-
-_MAY_GIVE_NA = frozenset({"as.numeric", "cut", "factor", "ordered"})
-_DOMAINS = {"log": "> 0", "log2": "> 0", "log10": "> 0", "log1p": "> -1", "sqrt": ">= 0"}
 
 
 @dataclass
@@ -59,10 +57,7 @@ def _is_complete(column: Column) -> bool:
 
 
 def _may_give_na(node: Node) -> bool:
-    return any(
-        (isinstance(part, Literal) and part.value is None) or (isinstance(part, Call) and part.function in _MAY_GIVE_NA)
-        for part in node.walk()
-    )
+    return any(traits(part).may_give_na or (isinstance(part, Literal) and part.value is None) for part in node.walk())
 
 
 @dataclass
@@ -134,8 +129,8 @@ def not_finite(node: Node, row: Chunk, scope: Scope, subset: Node | None) -> Row
 
     cause = next((part for part in node.walk() if part.names and not math.isfinite(value(part))), node)
     remedy = f"abs({cause.text}) < Inf"
-    if isinstance(cause, Call) and cause.function in _DOMAINS:
-        remedy = f"{cause.arguments[0][1].text} {_DOMAINS[cause.function]}"
+    if domain := traits(cause).domain:
+        remedy = f"{cause.children()[0].text} {domain}"
     elif isinstance(cause, Chain):
         zeros = [operand for operator, operand in cause.rest if operator == "/" and value(operand) == 0]
         remedy = f"{zeros[0].text} != 0" if zeros else remedy

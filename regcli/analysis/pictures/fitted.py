@@ -15,6 +15,7 @@ from regcli.analysis.predict import Predictor, Request
 from regcli.data.chunk import LOGICAL_LEVELS, Chunk, Column, Factor
 from regcli.data.dates import spell_date
 from regcli.data.factors import Levels, as_factor
+from regcli.design.functions import traits
 from regcli.errors import UsageError
 from regcli.formula.syntax import Call
 from regcli.model.baseline import describe_inputs
@@ -137,11 +138,8 @@ def _categories(fitted: Fitted) -> dict[str, _Categories]:
     frame, design = fitted.frame, fitted.fit.design
     discrete = {
         name
-        for label, node in design.formula.variables.items()
-        if any(
-            isinstance(part, Call) and part.function in ("factor", "as.factor", "ordered", "interaction")
-            for part in node.walk()
-        )
+        for node in design.formula.variables.values()
+        if any(traits(part).makes_levels for part in node.walk())
         for name in node.names
     }
     categories = {}
