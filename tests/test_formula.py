@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from regcli.design.functions import FUNCTIONS
 from regcli.errors import UsageError
 from regcli.formula.parser import parse
-from regcli.formula.terms import expand, parse_formula
+from regcli.formula.parts import parse_formula
 
 
 @pytest.mark.parametrize(
@@ -20,11 +20,17 @@ from regcli.formula.terms import expand, parse_formula
     ],
 )
 def test_terms_come_in_r_order(formula, terms):
-    assert expand(parse_formula(formula)).term_labels == terms
+    assert parse_formula(formula).main.labels == terms
+
+
+def test_a_formula_falls_into_its_parts():
+    formula = parse_formula("y ~ a * b | firm + year | d ~ z1 + z2")
+    assert [part.labels for part in formula.parts] == [["a", "b", "a:b"], ["firm", "year"], ["d"], ["z1", "z2"]]
+    assert parse_formula("y ~ a | d ~ z").absorbed is None
 
 
 def test_a_long_sum_is_not_deep():
-    assert len(expand(parse_formula("y ~ " + " + ".join(f"x{n}" for n in range(2000)))).terms) == 2000
+    assert len(parse_formula("y ~ " + " + ".join(f"x{n}" for n in range(2000))).main.terms) == 2000
 
 
 @pytest.mark.parametrize(
@@ -39,6 +45,9 @@ def test_a_long_sum_is_not_deep():
         ("y ~ a + log(f)", "needs numbers, but is given text", 8),
         ("y ~ 2 * a", "inside I()", 4),
         ("y ~ a + (1 | g)", "random effects", 9),
+        ("y ~ a | g", "absorbed effects", 8),
+        ("y ~ a | g | b ~ n", "instruments", 12),
+        ("y ~ a ~ b", "only one ~", 8),
         ("y ~ poly(a, 2, rwa = TRUE)", "cannot take this argument", 21),
         ("y ~ I(max(a, 0))", "pmax() works row by row", 6),
         ('y ~ I(f == c("low", "top"))', "%in%", 6),

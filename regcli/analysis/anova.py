@@ -80,7 +80,7 @@ class _Submodels:
 
 def _later_columns(design: Design, index: int, kind: int) -> list[int]:
     """The columns that a term's test leaves aside: later terms, or for type 2 those that contain it."""
-    terms = design.formula.terms
+    terms = design.formula.main.terms
     others = (
         range(index + 1, len(terms)) if kind == 1 else (i for i, t in enumerate(terms) if set(terms[index]) < set(t))
     )
@@ -93,7 +93,7 @@ def of_terms(fitted: Fitted, kind: int) -> Anova:
     df_left, deviance_left = fit.statistics.get("df_null", 0), fit.statistics.get("null_deviance", 0.0)
     if fit.family and kind == 1:
         rows.append(("NULL", None, None, df_left, deviance_left, None, None))
-    for index, (label, columns) in enumerate(zip(design.formula.term_labels, design.term_columns, strict=True)):
+    for index, (label, columns) in enumerate(zip(design.formula.main.labels, design.term_columns, strict=True)):
         aside = _later_columns(design, index, kind)
         before = sorted(set(range(design.width)) - {*aside, *columns})
         gain, df = submodels.gain(before, columns)
@@ -126,13 +126,15 @@ def _span_rows(small: _Encoder, large: _Encoder, mix: Floats, chunk: Chunk) -> t
 def _is_nested(small: Fitted, large: Fitted) -> bool:
     """Whether the larger model can reproduce an arbitrary mix of the smaller one's columns."""
     inner, outer = small.fit.design, large.fit.design
-    same_offsets = [node.text for node in inner.formula.offsets] == [node.text for node in outer.formula.offsets]
+    same_offsets = [node.text for node in inner.formula.main.offsets] == [
+        node.text for node in outer.formula.main.offsets
+    ]
     if same_offsets and set(inner.names) <= set(outer.names):
         return True
     sizes = np.nan_to_num(np.linalg.norm(small.solution.unscaled.root, axis=1))
     mix = np.random.default_rng(0).uniform(1, 2, inner.width) * sizes
     rows = partial(_span_rows, (small.evaluator, inner), (large.evaluator, outer), mix)
-    solution = least_squares(small.frame.table.data, rows, outer.formula.intercept).solve()
+    solution = least_squares(small.frame.table.data, rows, outer.formula.main.intercept).solve()
     return solution.rss <= 1e-12 * max(solution.explained.sum(), 1)
 
 
@@ -150,7 +152,7 @@ def of_models(models: Sequence[Fitted], notes: Notes) -> Anova:
         return int(model.fit.statistics["df_residual"])
 
     largest = min(models, key=df_residual).fit
-    formulas = [model.fit.design.formula.tree.text for model in models]
+    formulas = [model.fit.design.formula.text for model in models]
     rows: list[Sequence[Any]] = [(formulas[0], df_residual(models[0]), models[0].fit.deviance, *[None] * 4)]
     for number, (first, second) in enumerate(pairwise(models), 1):
         df, fall = df_residual(first) - df_residual(second), first.fit.deviance - second.fit.deviance

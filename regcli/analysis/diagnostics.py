@@ -138,7 +138,7 @@ class Diagnosis:
         return Check(name, None, None, None, NOT_COMPUTED, reason, assumption, None, reason)
 
     def _refit_with(self, replacement: str, right: str = "") -> str:
-        return shlex.quote(f"{replacement} ~ {self.formula.tree.rest[0][1].text}{right}")
+        return shlex.quote(f"{replacement} ~ {self.formula.main.node.text}{right}")
 
     def _or_log(self) -> str:
         response = self.formula.response

@@ -102,7 +102,9 @@ def _reader(fit: Fit) -> _Reader | None:
         return _Reader(fit, f"the odds of {event}", 1.0)
     subject = f"the probability of {event}" if is_binomial else event
     if link == "log":
-        return _Reader(fit, f"the rate of {event}" if fit.design.formula.offsets and not is_binomial else subject, 1.0)
+        return _Reader(
+            fit, f"the rate of {event}" if fit.design.formula.main.offsets and not is_binomial else subject, 1.0
+        )
     logged = logarithm(response)
     if link == "identity" and logged:
         return _Reader(fit, logged.quantity.text + (f" + {logged.added:g}" if logged.added else ""), logged.log_of_base)
@@ -111,10 +113,12 @@ def _reader(fit: Fit) -> _Reader | None:
 
 def _terms(fit: Fit, reader: _Reader) -> Iterator[str]:
     design, formula = fit.design, fit.design.formula
-    names = [{name for label in term for name in formula.variables[label].names} for term in formula.terms]
-    uses = Counter(name for group in (*names, *(node.names for node in formula.offsets)) for name in group)
+    names = [{name for label in term for name in formula.variables[label].names} for term in formula.main.terms]
+    uses = Counter(name for group in (*names, *(node.names for node in formula.main.offsets)) for name in group)
     unread = []
-    for term, label, columns, own in zip(formula.terms, formula.term_labels, design.term_columns, names, strict=True):
+    for term, label, columns, own in zip(
+        formula.main.terms, formula.main.labels, design.term_columns, names, strict=True
+    ):
         coding, node = design.codings[term[0]], formula.variables[term[0]]
         stands_alone = len(term) == 1 and all(uses[name] == 1 for name in own)
         if stands_alone and coding.is_factor and not coding.is_ordered and len(columns) < len(coding.labels):
@@ -123,7 +127,7 @@ def _terms(fit: Fit, reader: _Reader) -> Iterator[str]:
             yield from reader.number(node, columns.start)
         else:
             unread.append(label)
-    if len(formula.terms) > max(len(unread), 1):
+    if len(formula.main.terms) > max(len(unread), 1):
         yield "Each comparison is between rows that are alike in the other predictors."
     if unread:
         yield f"The coefficients of {listed(unread)} cannot be read one at a time; regcli plot draws their sum."
@@ -134,9 +138,15 @@ def _intercept(fit: Fit, reader: _Reader) -> Iterator[str]:
     is_plain = all(
         isinstance(node, Name) and not design.codings[label].is_ordered for label, node in formula.variables.items()
     )
-    if not formula.intercept or not is_plain or formula.offsets or reader.log_scale is not None or design.scope.dates:
+    if (
+        not formula.main.intercept
+        or not is_plain
+        or formula.main.offsets
+        or reader.log_scale is not None
+        or design.scope.dates
+    ):
         return
-    if any(len(term) > 1 for term in formula.terms):
+    if any(len(term) > 1 for term in formula.main.terms):
         return
     values = {
         label: coding.labels[0]
@@ -167,16 +177,18 @@ def explain(fit: Fit) -> list[str]:
         )
     else:
         sentences += [*_terms(fit, reader), *_intercept(fit, reader)]
-    if fit.family and fit.design.formula.terms and statistics["null_deviance"] > 0:
+    if fit.family and fit.design.formula.main.terms and statistics["null_deviance"] > 0:
         share = 1 - statistics["deviance"] / statistics["null_deviance"]
         sentences.append(f"The predictors account for {share:.1%} of the deviance.")
-    elif not fit.family and fit.design.formula.terms and statistics["sigma"] > 0:
-        about = "" if fit.design.formula.intercept else " about zero (not about its mean, as there is no intercept)"
-        offset = ", after the offset" * bool(fit.design.formula.offsets)
+    elif not fit.family and fit.design.formula.main.terms and statistics["sigma"] > 0:
+        about = (
+            "" if fit.design.formula.main.intercept else " about zero (not about its mean, as there is no intercept)"
+        )
+        offset = ", after the offset" * bool(fit.design.formula.main.offsets)
         sentences.append(
             f"The model accounts for {statistics['r_squared']:.1%} of the variation in {response}{offset}{about}: "
             "that is R-squared."
         )
-    if fit.design.formula.terms:
+    if fit.design.formula.main.terms:
         sentences.append("These are associations in the data; they do not show that one thing causes another.")
     return sentences

@@ -41,7 +41,7 @@ def evaluate_new(design: Design, chunk: Chunk) -> NewRows:
             is_new = [level not in design.codings[label].index for level in column.levels]
             if any(is_new) and (rows := column.lookup(is_new, False)).any():
                 unseen[label] = rows
-    for node in formula.offsets:
+    for node in formula.main.offsets:
         gaps.examine(node, design.scope.per_row(node, chunk), chunk)
     return NewRows(Chunk(columns, chunk.rows), gaps, unseen)
 

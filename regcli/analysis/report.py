@@ -54,7 +54,9 @@ def model_report(fitted: Fitted, with_pictures: bool, notes: Notes) -> ModelRepo
         return report
     if with_pictures:
         numbers = [
-            term[0] for term in fit.design.formula.terms if len(term) == 1 and fit.design.codings[term[0]] == NUMERIC
+            term[0]
+            for term in fit.design.formula.main.terms
+            if len(term) == 1 and fit.design.codings[term[0]] == NUMERIC
         ]
         units = {name: m.sd for name, m in column_moments(frame.data, numbers).items() if (m.low, m.high) != (0, 1)}
         report.pictures["intervals"] = interval_picture(fit, units)

@@ -76,10 +76,10 @@ def reset(fitted: Fitted, data: Dataset, predictor: Moments) -> Test | None:
     fit, design = fitted.fit, fitted.fit.design
     if not predictor.sd > 1e-12 * abs(predictor.mean):
         return None
-    origin = predictor.mean if design.formula.intercept and not design.formula.offsets else 0.0
+    origin = predictor.mean if design.formula.main.intercept and not design.formula.main.offsets else 0.0
     rows = partial(_reset_rows, design, origin, predictor.sd, bool(fit.family or fitted.frame.spec.weights))
     known = np.append(np.flatnonzero(fit.is_estimated), [design.width, design.width + 1])
-    solution = least_squares(data, rows, design.formula.intercept).solve(known)
+    solution = least_squares(data, rows, design.formula.main.intercept).solve(known)
     df, gain = int((~np.isnan(solution.coefficients[-2:])).sum()), float(solution.explained[-2:].sum())
     df_left = fit.statistics["df_residual"] - df
     if not df or df_left < 1:
@@ -99,8 +99,8 @@ def breusch_pagan(fit: Fit, data: Dataset, sums: ResidualSums) -> Test | None:
     """Koenker's studentised form. The effect is how much the variance varies, relative to its mean."""
     count = sums.powers[0]
     rows = partial(_variance_rows, fit.design, sums.powers[2] / count)
-    solution = least_squares(data, rows, fit.design.formula.intercept).solve(np.flatnonzero(fit.is_estimated))
-    explained, df = float(solution.explained[fit.design.formula.intercept :].sum()), solution.rank - 1
+    solution = least_squares(data, rows, fit.design.formula.main.intercept).solve(np.flatnonzero(fit.is_estimated))
+    explained, df = float(solution.explained[fit.design.formula.main.intercept :].sum()), solution.rank - 1
     if df < 1 or explained + solution.rss < 1e-20 * count:
         return None
     statistic = float(count * explained / (explained + solution.rss))
@@ -157,12 +157,12 @@ def jarque_bera(sums: ResidualSums) -> Test:
 def variance_inflation(fitted: Fitted) -> list[tuple[str, float | None, int]]:
     """Fox and Monette's generalised factor for each term, with its number of columns."""
     fit, design = fitted.fit, fitted.fit.design
-    slopes = np.flatnonzero(fit.is_estimated)[design.formula.intercept :]
-    root = fitted.solution.unscaled.root[slopes][:, design.formula.intercept :]
+    slopes = np.flatnonzero(fit.is_estimated)[design.formula.main.intercept :]
+    root = fitted.solution.unscaled.root[slopes][:, design.formula.main.intercept :]
     root = root / np.linalg.norm(root, axis=1, keepdims=True)
     inverse = np.linalg.inv(root).T
     rows: list[tuple[str, float | None, int]] = []
-    for label, columns in zip(design.formula.term_labels, design.term_columns, strict=True):
+    for label, columns in zip(design.formula.main.labels, design.term_columns, strict=True):
         own = np.isin(slopes, columns)
         logs = (np.linalg.slogdet(part[own] @ part[own].T)[1] for part in (root, inverse))
         rows.append((label, float(np.exp(sum(logs))) if own.any() else None, int(own.sum())))

@@ -9,8 +9,9 @@ from regcli.engine.dataset import add_each
 from regcli.engine.load import Table
 from regcli.errors import DataError
 from regcli.formula.parser import fail
+from regcli.formula.parts import expand
 from regcli.formula.syntax import Call, Chain
-from regcli.formula.terms import DOT, expand
+from regcli.formula.terms import DOT
 from regcli.model.frame import build_frame, learn_evaluator
 from regcli.model.response import RESPONSE
 from regcli.model.spec import Spec
@@ -32,8 +33,8 @@ class TTest:
 def as_two_groups(spec: Spec) -> Spec:
     """With the right side made a factor, so that a column of 0 and 1 is two groups."""
     formula = spec.formula
-    if len(formula.variables) > 1 or formula.offsets or not formula.intercept or DOT in formula.tree.names:
-        fail(formula.tree.rest[0][1], "a t test has one grouping column, as in 'y ~ g', or none, as in 'y ~ 1'")
+    if len(formula.variables) > 1 or formula.main.offsets or not formula.main.intercept or DOT in formula.tree.names:
+        fail(formula.main.node, "a t test has one grouping column, as in 'y ~ g', or none, as in 'y ~ 1'")
     for node in formula.variables.values():
         group = Call("factor", ((None, node),), source=node.source, offset=node.offset)
         return replace(spec, formula=expand(Chain(formula.response, (("~", group),))))

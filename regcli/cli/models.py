@@ -12,7 +12,7 @@ from regcli.engine.groups import Key
 from regcli.engine.load import Table
 from regcli.errors import UsageError
 from regcli.formula.parser import parse
-from regcli.formula.terms import expand, parse_formula
+from regcli.formula.parts import parse_formula
 from regcli.model.fit import Fit, Fitted
 from regcli.model.fitting import fit_model
 from regcli.model.spec import CLASSICAL, Spec
@@ -32,7 +32,7 @@ def specify(session: Session, text: str) -> Spec:
         raise UsageError("--link needs a --family")
     kind, _, cluster = (vcov or CLASSICAL).partition(":")
     spec = Spec(
-        expand(parse_formula(text)),
+        parse_formula(text),
         family_named(family, link) if family else None,
         None if weights is None else parse(weights),
         None if subset is None else parse(subset),
@@ -49,7 +49,7 @@ def load_for(session: Session, path: str, specs: Sequence[Spec], is_copied: bool
     source = session.open(path, [name for spec in specs for name in spec.names()], is_copied)
     specs = [spec.bound(source, session.by) for spec in specs]
     for spec in specs:
-        for warning in spec.formula.warnings:
+        for warning in spec.formula.main.warnings:
             session.notes.warn(warning)
     return specs, session.load(source, strictest(pair for spec in specs for pair in spec.uses(source).items()))
 

@@ -15,8 +15,9 @@ from regcli.data.chunk import Chunk, Column
 from regcli.design.scope import Scope
 from regcli.design.values import Basis, Misuse, as_column, numeric
 from regcli.formula.parser import fail
+from regcli.formula.parts import Formula
 from regcli.formula.syntax import Node
-from regcli.formula.terms import Formula, Term
+from regcli.formula.terms import Term
 from regcli.numeric.arrays import Floats, Integers
 from regcli.numeric.bases import polynomial_contrasts
 from regcli.numeric.matrix import Indicators, Matrix
@@ -80,8 +81,8 @@ class Design:
 
     @cached_property
     def _terms(self) -> list[list[_Part]]:
-        terms, needs_constant = [], not self.formula.intercept
-        for index, term in enumerate(self.formula.terms):
+        terms, needs_constant = [], not self.formula.main.intercept
+        for index, term in enumerate(self.formula.main.terms):
             parts = []
             for label in term:
                 coding = self.codings[label]
@@ -95,11 +96,11 @@ class Design:
 
     def _has_margin(self, index: int, term: Term, label: str) -> bool:
         rest = set(term) - {label}
-        return not rest or any(rest.issubset(earlier) for earlier in self.formula.terms[:index])
+        return not rest or any(rest.issubset(earlier) for earlier in self.formula.main.terms[:index])
 
     @cached_property
     def term_columns(self) -> list[range]:
-        columns, start = [], int(self.formula.intercept)
+        columns, start = [], int(self.formula.main.intercept)
         for parts in self._terms:
             stop = start + math.prod([part.width for part in parts])
             columns.append(range(start, stop))
@@ -108,7 +109,7 @@ class Design:
 
     @cached_property
     def width(self) -> int:
-        return self.term_columns[-1].stop if self.term_columns else int(self.formula.intercept)
+        return self.term_columns[-1].stop if self.term_columns else int(self.formula.main.intercept)
 
     @cached_property
     def dense_width(self) -> int:
@@ -117,7 +118,7 @@ class Design:
 
     @cached_property
     def names(self) -> list[str]:
-        names = [INTERCEPT] * self.formula.intercept
+        names = [INTERCEPT] * self.formula.main.intercept
         for parts in self._terms:
             names += [":".join(combination[::-1]) for combination in product(*[part.names() for part in parts[::-1]])]
         return names
@@ -125,7 +126,7 @@ class Design:
     def matrix(self, variables: Chunk) -> Matrix:
         """From evaluated variables, which have no missing value and no unknown level."""
         rows = len(variables)
-        dense, dense_at, indicators = ([np.ones(rows)], [0], []) if self.formula.intercept else ([], [], [])
+        dense, dense_at, indicators = ([np.ones(rows)], [0], []) if self.formula.main.intercept else ([], [], [])
         for parts, columns in zip(self._terms, self.term_columns, strict=True):
             if len(parts) == 1 and parts[0].coding == NUMERIC:
                 dense.append(variables.numbers(parts[0].label))
@@ -183,8 +184,8 @@ def evaluate_variables(formula: Formula, scope: Scope, chunk: Chunk) -> tuple[di
         if isinstance(value, Basis):
             bases[label] = Coding(tuple(value.suffixes))
         columns[label] = as_column(value)
-    if formula.offsets:
-        columns[OFFSET] = np.sum([numbers_per_row(scope, node, chunk) for node in formula.offsets], axis=0)
+    if formula.main.offsets:
+        columns[OFFSET] = np.sum([numbers_per_row(scope, node, chunk) for node in formula.main.offsets], axis=0)
     return columns, bases
 
 

@@ -1,4 +1,4 @@
-"""A formula's right side expanded into terms, in R's order."""
+"""One part of a formula's right side, expanded into terms in R's order."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from regcli import limits
-from regcli.formula.parser import fail, parse
+from regcli.formula.parser import fail
 from regcli.formula.syntax import Call, Chain, Literal, Name, Node, Parenthesised, Unary
 
 Term = tuple[str, ...]
@@ -17,10 +17,7 @@ _TERM_OPERATORS = frozenset({"+", "-", "*", "/", ":", "^", "%in%"})
 
 
 @dataclass(frozen=True)
-class Formula:
-    tree: Chain
-    dot: tuple[str, ...]
-    """The columns that `.` stands for."""
+class Terms:
     variables: dict[str, Node]
     """The predictors that the terms use, by label."""
     terms: tuple[Term, ...]
@@ -29,51 +26,34 @@ class Formula:
     removed: tuple[Node, ...]
     """Variables that are named but end up in no term."""
     warnings: tuple[str, ...]
+    node: Node
+    """As it was typed."""
 
     @property
-    def response(self) -> Node:
-        return self.tree.first
-
-    @property
-    def term_labels(self) -> list[str]:
+    def labels(self) -> list[str]:
         return [":".join(term) for term in self.terms]
 
-    @property
-    def predictor_columns(self) -> list[str]:
-        nodes = (*self.variables.values(), *self.offsets)
-        return list(dict.fromkeys(name for node in nodes for name in node.names))
 
-
-def parse_formula(text: str) -> Chain:
-    tree = parse(text)
-    if not isinstance(tree, Chain) or tree.rest[0][0] != "~":
-        fail(tree, "a formula needs a ~ between the response and the predictors", "For example: 'y ~ x + z'.")
-    if len(tree.rest) > 1:
-        fail(tree.rest[1][1], "a formula has only one ~")
-    return tree
-
-
-def expand(tree: Chain, dot: Sequence[str] = ()) -> Formula:
-    expander = _Expander(tree.first, dot)
-    response = frozenset({tree.first.text})
-    sets = expander.terms(tree.rest[0][1], keep=True)
-    if response in sets:
-        sets.remove(response)
-        expander.warnings.append(f"the response {tree.first.text} is also on the right of ~, where it is left out")
+def expand_terms(node: Node, response: Node, dot: Sequence[str]) -> Terms:
+    expander = _Expander(response, dot)
+    sets = expander.terms(node, keep=True)
+    if frozenset({response.text}) in sets:
+        sets.remove(frozenset({response.text}))
+        expander.warnings.append(f"the response {response.text} is also on the right of ~, where it is left out")
     nodes = expander.variables
-    offsets = {label: node for label, node in nodes.items() if isinstance(node, Call) and node.function == "offset"}
+    offsets = {label: part for label, part in nodes.items() if isinstance(part, Call) and part.function == "offset"}
     order = {label: index for index, label in enumerate(nodes)}
     terms = [tuple(sorted(term, key=order.__getitem__)) for term in sorted(sets, key=len) if not term & offsets.keys()]
     used = {label for term in terms for label in term}
-    return Formula(
-        tree=tree,
-        dot=tuple(dot),
-        variables={label: node for label, node in nodes.items() if label in used},
+    kept = {*used, response.text, *offsets}
+    return Terms(
+        variables={label: part for label, part in nodes.items() if label in used},
         terms=tuple(terms),
         intercept=expander.intercept,
         offsets=tuple(offsets.values()),
-        removed=tuple(nodes[label] for label in nodes if label not in used | response | offsets.keys()),
+        removed=tuple(part for label, part in nodes.items() if label not in kept),
         warnings=tuple(expander.warnings),
+        node=node,
     )
 
 
@@ -106,7 +86,7 @@ class _Expander:
                 self.terms(node.operand, not keep)
                 return []
             case Chain() if node.rest[0][0] == "|":
-                fail(node, "random effects and other | terms are not supported", "For a group effect, add factor(g).")
+                fail(node, "random effects are not supported", "For a group effect, add factor(g).")
             case Chain() if all(operator in _TERM_OPERATORS for operator, _ in node.rest):
                 left = self.terms(node.first, keep)
                 for operator, operand in node.rest:

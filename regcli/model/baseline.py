@@ -145,7 +145,7 @@ def error_scores(fit: Fit, chunk: Chunk, eta: Floats, relative_variance: Floats)
         is_outside = size > t_critical(COVERAGE_LEVEL, fit.statistics["df_residual"])
         return scores | {"outside": is_outside.astype(np.float64)}
     # The linear predictor at the fit's mean row parts high predictions from low ones.
-    side = np.sign(eta - fit.linear.coefficients[0] * fit.design.formula.intercept)
+    side = np.sign(eta - fit.linear.coefficients[0] * fit.design.formula.main.intercept)
     return scores | {"slope": scores["bias"] * side[is_usable]}
 
 

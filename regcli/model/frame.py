@@ -80,7 +80,7 @@ class Evaluator:
         values: list[tuple[Node, Column | Basis]] = [(formula.response, response)]
         values += [(node, columns[label]) for label, node in formula.variables.items()]
         if OFFSET in columns:
-            values += [(node, scope.per_row(node, chunk)) for node in formula.offsets]
+            values += [(node, scope.per_row(node, chunk)) for node in formula.main.offsets]
         if spec.weights:
             columns[WEIGHTS] = numbers_per_row(scope, spec.weights, chunk)
             values.append((spec.weights, columns[WEIGHTS]))
@@ -89,7 +89,7 @@ class Evaluator:
             values.append((Name(spec.cluster), columns[CLUSTERS]))
         values += [(node, scope.per_row(node, chunk)) for node in spec.companions]
         # R drops a row whose number is missing even from a column that `- x` has removed.
-        removed = (node for node in formula.removed if isinstance(node, Name) and node.name in chunk.columns)
+        removed = (node for node in formula.main.removed if isinstance(node, Name) and node.name in chunk.columns)
         values += [(node, value) for node in removed if not is_text(value := scope.per_row(node, chunk))]
         truth = condition(spec.subset, self.subset_scope, chunk) if spec.subset else None
         keep, account = select(chunk, values, scope, spec.subset, truth)
@@ -232,7 +232,7 @@ def _outcomes(node: Node, levels: Levels, spec: Spec, unused: dict[str, str], no
 def _check_width(design: Design) -> None:
     if design.width > limits.DESIGN_COLUMNS:
         columns, label = max(
-            zip(design.term_columns, design.formula.term_labels, strict=True), key=lambda t: t[0].stop - t[0].start
+            zip(design.term_columns, design.formula.main.labels, strict=True), key=lambda t: t[0].stop - t[0].start
         )
         raise DataError(
             f"the model has {design.width:,} columns, {columns.stop - columns.start:,} of them from {label}; "

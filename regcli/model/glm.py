@@ -72,7 +72,7 @@ class _Closing:
 def fit_glm(frame: Frame, evaluator: Evaluator, family: Family, notes: Notes) -> Fitted:
     design, data = frame.design, frame.data
     result = iterate(Iterate(design, family), data)
-    solution, intercept = result.solution, design.formula.intercept
+    solution, intercept = result.solution, design.formula.main.intercept
     # Only an estimated dispersion needs the weights of the last solve.
     residuals = Residuals(result.final, result.previous)
     closing = Residuals(result.final, None) if family.fixed_dispersion else residuals
@@ -81,7 +81,7 @@ def fit_glm(frame: Frame, evaluator: Evaluator, family: Family, notes: Notes) ->
         null_mean = min(max(null_mean, 1e-300), family.bounds[1] - EPSILON / 2)
     sums = data.fold(_Closing(closing, null_mean, likelihood_dispersion(family, frame, result.deviance)))
     pearson, log_lik, null_deviance, at_bounds, fractions = sums.tolist()
-    if intercept and design.formula.offsets:
+    if intercept and design.formula.main.offsets:
         null_deviance = iterate(result.final, data, np.zeros(1, np.intp)).deviance
     _warn(frame, result, bool(at_bounds), bool(fractions), notes)
 

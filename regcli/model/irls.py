@@ -94,7 +94,7 @@ class Convergence:
 
 def iterate(start: Iterate, data: Dataset, columns: Integers | None = None) -> Convergence:
     """Fit the coefficients of `columns`, or all of them."""
-    centred = start.design.formula.intercept and (columns is None or 0 in columns)
+    centred = start.design.formula.main.intercept and (columns is None or 0 in columns)
 
     def survey(point: Iterate) -> tuple[float, Gram]:
         return data.fold(partial(point.survey, centred), lambda a, b: (a[0] + b[0], a[1] + b[1]))

@@ -36,7 +36,7 @@ def fit_lm(frame: Frame, evaluator: Evaluator, notes: Notes) -> Fitted:
     design, count = frame.design, frame.observations
     problem = linear_problem(design, frame.data)
     solution = problem.solve()
-    intercept, rank = int(design.formula.intercept), solution.rank
+    intercept, rank = int(design.formula.main.intercept), solution.rank
     df, df_residual = rank - intercept, count - rank
     rss, ess = solution.rss if df_residual else 0.0, float(solution.explained[intercept:].sum())
     variance = rss / df_residual if df_residual else math.nan

@@ -30,7 +30,7 @@ def _linear_rows(design: Design, chunk: Chunk) -> tuple[Matrix, Floats | None]:
 
 
 def linear_problem(design: Design, data: Dataset) -> LeastSquares:
-    return least_squares(data, partial(_linear_rows, design), design.formula.intercept)
+    return least_squares(data, partial(_linear_rows, design), design.formula.main.intercept)
 
 
 def weights_of(chunk: Chunk) -> Floats:

@@ -73,7 +73,7 @@ def with_robust_covariance(fitted: Fitted) -> Fit:
         label = f"heteroskedasticity-consistent ({spec.vcov.upper()})"
     covariance = Covariance(unscaled.shift, unscaled.root @ middle_root * math.sqrt(correction))
     robust = replace(fit, covariance=covariance, df_test=df_test, vcov_label=label, statistics=dict(fit.statistics))
-    slopes = np.flatnonzero(fit.is_estimated)[fit.design.formula.intercept :]
+    slopes = np.flatnonzero(fit.is_estimated)[fit.design.formula.main.intercept :]
     if fit.family is None and len(slopes):
         statistic = robust.wald(np.eye(fit.design.width)[slopes], np.zeros(len(slopes)))
         robust.statistics |= {"statistic": statistic, "p_value": f_p_value(statistic, len(slopes), df_test)}

@@ -24,7 +24,7 @@ from regcli.design.scope import Scope
 from regcli.engine.groups import Key
 from regcli.errors import DataError, UsageError
 from regcli.formula.parser import parse
-from regcli.formula.terms import expand, parse_formula
+from regcli.formula.parts import parse_formula
 from regcli.model.baseline import Baseline, Range, Score
 from regcli.model.fit import Fit
 from regcli.model.saved_shape import FORMAT_1, check_shape
@@ -130,7 +130,7 @@ def dump(models: Models) -> Iterator[bytes]:
         "version": VERSION,
         "written_by": f"regcli {regcli.__version__}",
         "data": spec.data_name.encode(errors="replace").decode(),
-        "formula": spec.formula.tree.text,
+        "formula": spec.formula.text,
         "dot": spec.formula.dot,
         "family": spec.family and spec.family.name,
         "link": spec.family and spec.family.link.name,
@@ -212,7 +212,7 @@ def _rehearse(model: Model, models: Models) -> None:
 
 def _models(document: dict[str, Any]) -> Models:
     spec = Spec(
-        expand(parse_formula(document["formula"]), document["dot"]),
+        parse_formula(document["formula"], document["dot"]),
         None if document["family"] is None else family_named(document["family"], document["link"]),
         None if document["weights"] is None else parse(document["weights"]),
         None if document["subset"] is None else parse(document["subset"]),

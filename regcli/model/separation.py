@@ -53,7 +53,7 @@ def warn_of_drift(frame: Frame, result: Convergence, notes: Notes) -> bool:
     if result.converged and not is_separated:
         return False
     spans = frame.data.fold(partial(_term_extremes, design, step), largest).sum(axis=1)
-    labels, least = design.formula.term_labels, max(spans.max(initial=0), outwards) / 10
+    labels, least = design.formula.main.labels, max(spans.max(initial=0), outwards) / 10
     terms = listed(labels[index] for index in np.argsort(-spans) if spans[index] >= least) or "the intercept"
     if is_separated:
         outcome = "the outcome" if final.family.is_binomial else "a count of zero"

@@ -12,8 +12,9 @@ from regcli.design.scope import BUILT_IN, check_calls
 from regcli.design.uses import strictest, uses_in
 from regcli.errors import FormulaError, UsageError
 from regcli.formula.parser import fail
+from regcli.formula.parts import Formula, expand
 from regcli.formula.syntax import Call, Literal, Name, Node, spell_string, wrapped
-from regcli.formula.terms import DOT, Formula, expand
+from regcli.formula.terms import DOT
 from regcli.numeric.families import FAMILIES, Family
 
 CLASSICAL, CLUSTER = "classical", "cluster"
@@ -38,7 +39,7 @@ class Spec:
     def nodes(self) -> list[Node]:
         """Everything that is evaluated for the rows of the model."""
         formula = self.formula
-        return [formula.response, *formula.variables.values(), *formula.offsets, *filter(None, [self.weights])]
+        return [formula.response, *formula.variables.values(), *formula.main.offsets, *filter(None, [self.weights])]
 
     def names(self) -> list[str]:
         """Every column that is named, even if only to be removed."""
@@ -46,6 +47,10 @@ class Spec:
         return [name for node in nodes for name in node.names if name != DOT] + [*filter(None, [self.cluster])]
 
     def check(self) -> None:
+        if self.formula.endogenous:
+            fail(self.formula.endogenous.node, "instruments are not supported")
+        if self.formula.absorbed:
+            fail(self.formula.absorbed.node, "absorbed effects are not supported", "For a group effect, add factor(g).")
         for node in (*self.nodes, *filter(None, [self.subset])):
             check_calls(node)
             for part in node.walk():
@@ -73,10 +78,10 @@ class Spec:
 
     def uses(self, source: Source) -> dict[str, Use]:
         pairs = [pair for node in (*self.nodes, *filter(None, [self.subset])) for pair in uses_in(node)]
-        pairs += [(name, "label") for node in self.formula.removed for name in node.names]
+        pairs += [(name, "label") for node in self.formula.main.removed for name in node.names]
         pairs += [(name, "key") for name in filter(None, [self.cluster])]
         uses = {name: use for name, use in strictest(pairs).items() if is_column(name, source)}
-        require_columns(uses, source, [*self.nodes, *self.formula.removed, *filter(None, [self.subset])])
+        require_columns(uses, source, [*self.nodes, *self.formula.main.removed, *filter(None, [self.subset])])
         return uses
 
     @cached_property

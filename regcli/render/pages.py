@@ -140,7 +140,7 @@ def report_page(
     first = next(iter(reports.values()))
     formula = first.fit.design.formula
     document = Document(
-        f"Regression of {formula.response.text}" + f" by {listed(by)}" * bool(by), f"{formula.tree.text}, on {data}"
+        f"Regression of {formula.response.text}" + f" by {listed(by)}" * bool(by), f"{formula.text}, on {data}"
     )
     if warnings := [Item(f"{note.text}.", "Warning:", "bad") for note in notes.items if note.is_warning]:
         document.blocks.append(Items(warnings[:10]))

@@ -26,7 +26,7 @@ def _interval_panel(title: str, axis: str, rows: dict[str, Sequence[float]]) -> 
 
 def _slopes(fit: Fit) -> dict[str, Sequence[float]]:
     rows = np.array([fit.coefficients, *wald_bounds(fit, 0.95)]).T.tolist()
-    first = int(fit.design.formula.intercept and fit.design.width > 1)
+    first = int(fit.design.formula.main.intercept and fit.design.width > 1)
     return {name: row for name, row in list(zip(fit.design.names, rows, strict=True))[first:] if np.isfinite(row).all()}
 
 
@@ -77,7 +77,7 @@ def resample_picture(resampled: Resampled) -> Picture:
         panels.append(Panel("", row["term"], "Density", layers))
     caption = f"{len(resampled.draws):,} samples of {resampled.size:,} rows."
     return Picture(
-        fit.design.formula.tree.text,
+        fit.design.formula.text,
         panels,
         grid_columns(len(panels)),
         [caption, *_shown(fit.design.names, _MOST_PANELS)],

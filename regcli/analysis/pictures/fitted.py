@@ -186,7 +186,7 @@ def fitted_picture(fitted: Fitted) -> Picture:
         captions.append(
             "Bands are 95% confidence intervals" + ("." if fit.family else " (dark) and prediction intervals (light).")
         )
-    return Picture(formula.tree.text, panels, grid_columns(len(panels)), captions)
+    return Picture(formula.text, panels, grid_columns(len(panels)), captions)
 
 
 def _held_at(views: _Views, name: str) -> str:

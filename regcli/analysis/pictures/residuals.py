@@ -116,4 +116,4 @@ def residual_picture(diagnosis: Diagnosis) -> Picture:
             [zero(leverage), *contours, leverage, curve(leverage), labels("cooks_d", pairs[2])],
         ),
     ]
-    return Picture(fit.design.formula.tree.text, panels, 2, ["Numbers are lines of the data file."])
+    return Picture(fit.design.formula.text, panels, 2, ["Numbers are lines of the data file."])

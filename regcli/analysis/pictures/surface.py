@@ -89,7 +89,7 @@ def _lines(result: Likelihood) -> Panel:
 def likelihood_picture(result: Likelihood, chosen: Sequence[str]) -> Picture:
     formula = result.fitted.fit.design.formula
     panels = [_surface(result, chosen)]
-    if len(formula.predictor_columns) == 1 and formula.terms:
+    if len(formula.predictor_columns) == 1 and formula.main.terms:
         panels.append(_lines(result))
     captions = ["At each point, the other parameters are at their best for it."] * (len(result.parameters().rows) > 2)
-    return Picture(formula.tree.text, panels, len(panels), captions)
+    return Picture(formula.text, panels, len(panels), captions)

@@ -71,7 +71,7 @@ def command(session: Session, model: str, data: str, rules: Sequence[str]) -> No
         session.mark_incomplete()
     if session.settings["quiet"] and not verdict.failures() and not session.output.path:
         return
-    page = check_page(verdict, spec.formula.tree.text, source.label, session.output.digits)
+    page = check_page(verdict, spec.formula.text, source.label, session.output.digits)
     if not write_page(session, page, source, "text"):
         tables = {"checks": verdict.checks(), "measures": verdict.measures_table()}
         session.output.results((), [((), Result.of(tables))])

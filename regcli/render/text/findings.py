@@ -25,7 +25,7 @@ def _checks_table(diagnosis: Diagnosis) -> ResultTable:
 
 def diagnostics_text(diagnosis: Diagnosis, digits: int | None) -> str:
     lines = [
-        f"Checks of {visible(diagnosis.formula.tree.text)}",
+        f"Checks of {visible(diagnosis.formula.text)}",
         "",
         MARKUPS["text"].whole(display(_checks_table(diagnosis), digits, are_alike=False)),
         "Findings:",
@@ -81,7 +81,7 @@ def describe_text(tables: Mapping[str, ResultTable], dates: frozenset[str], digi
 
 def likelihood_text(result: Likelihood, digits: int | None) -> str:
     fit, digits = result.fitted.fit, digits or 6
-    lines = [f"Likelihood of {visible(fit.design.formula.tree.text)}", ""]
+    lines = [f"Likelihood of {visible(fit.design.formula.text)}", ""]
     lines += [as_text(result.parameters(), digits), as_text(result.table(), digits)]
     if "given" in result.points:
         gap = result.points["mle"].log_lik - result.points["given"].log_lik

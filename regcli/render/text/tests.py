@@ -74,7 +74,7 @@ def hypothesis_text(fit: Fit, tables: Mapping[str, ResultTable], digits: int | N
     return lines_to_text(
         [
             "Linear hypothesis test:",
-            f"Model: {visible(fit.design.formula.tree.text)}",
+            f"Model: {visible(fit.design.formula.text)}",
             "",
             *_table_lines(each, each.column("restriction"), layout, digits),
             *vcov_lines(fit),
