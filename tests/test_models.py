@@ -122,7 +122,7 @@ def test_a_strong_but_finite_effect_is_not_separation(regcli):
 
 
 def test_non_convergence_names_the_term(regcli, monkeypatch):
-    monkeypatch.setattr("regcli.model.irls.MOST_ITERATIONS", 1)
+    monkeypatch.setattr("regcli.model.estimators.irls.MOST_ITERATIONS", 1)
     assert "the estimates for b were still moving" in regcli("fit", GRID, "count ~ b", "--family", "poisson").err
 
 

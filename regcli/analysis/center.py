@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from regcli.data.chunk import Chunk, Column
+from regcli.data.chunk import AnyChunk, Chunk, Column
 from regcli.engine.dataset import Dataset, add_each
 from regcli.engine.rows import Annotate
 from regcli.errors import DataError
@@ -10,12 +10,12 @@ from regcli.notes import Notes
 from regcli.numeric.moments import Moments
 
 
-def column_moments(data: Dataset, names: Sequence[str]) -> dict[str, Moments]:
+def column_moments(data: Dataset[AnyChunk], names: Sequence[str]) -> dict[str, Moments]:
     moments = data.fold(lambda chunk: [Moments.of(chunk.numbers(name)) for name in names], add_each)
     return dict(zip(names, moments, strict=True))
 
 
-def centring(data: Dataset, names: Sequence[str], scale: bool, notes: Notes) -> Annotate:
+def centring(data: Dataset[Chunk], names: Sequence[str], scale: bool, notes: Notes) -> Annotate:
     moments = column_moments(data, names)
     for name, column in moments.items():
         if scale and column.count and not column.sd > 0:

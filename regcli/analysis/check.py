@@ -22,7 +22,8 @@ from regcli.engine.groups import Key, group_name
 from regcli.formula.parser import fail, parse
 from regcli.formula.syntax import Name, Node
 from regcli.model.baseline import COVERAGE_LEVEL, Score
-from regcli.model.saved import Model, Models
+from regcli.model.estimators.estimator import Ability
+from regcli.model.saved import Model, ModelSet
 from regcli.model.selection import condition
 from regcli.notes import counted, listed
 from regcli.numeric.distributions import ratio
@@ -68,7 +69,7 @@ def _broken(rule: Node, measures: Mapping[str, float]) -> float:
 class GroupCheck:
     def __init__(self, model: Model, scored: Scored) -> None:
         self.fit, self.baseline, self.scored = model.fit, model.baseline, scored
-        self.rows_then = self.fit.statistics["nobs"]
+        self.rows_then = self.fit.statistics.nobs
         counts = scored.counts
         self.measures = dict.fromkeys(MEASURES, math.nan) | {"rows": counts["rows"], "scored": counts["scored"]}
         self.findings = list(self._of_inputs()) if counts["rows"] else []
@@ -88,10 +89,10 @@ class GroupCheck:
         then, now, p_value = self._shift("bias", max(shared - 1 / self.rows_then, 0))
         measures |= {"bias": (observed - predicted) / weight, "rmse": math.sqrt(squares / count)}
         detail = f"The mean outcome is {figure(observed / weight)} against a predicted {figure(predicted / weight)}."
-        if fit.family:
+        if not fit.has(Ability.PREDICTION_INTERVAL):
             yield from self._of_glm(ratio(observed, predicted), p_value, detail, count)
             return
-        sigma = fit.statistics["sigma"]
+        sigma = math.sqrt(fit.dispersion)
         measures |= {
             "bias_sd": ratio(measures["bias"] * math.sqrt(weight / count), sigma),
             "rmse_ratio": ratio(measures["rmse"], sigma),
@@ -111,7 +112,7 @@ class GroupCheck:
     def _of_glm(self, mean_ratio: float, p_value: float, detail: str, count: float) -> Iterator[Finding]:
         statistics = self.fit.statistics
         deviance_ratio = ratio(
-            float(self.scored.error_sums["deviance"]) / count * statistics["df_residual"], statistics["deviance"]
+            float(self.scored.error_sums["deviance"]) / count * statistics.df_residual, statistics.loss
         )
         self.measures |= {"calibration_ratio": mean_ratio, "deviance_ratio": deviance_ratio}
         yield Finding(
@@ -133,7 +134,7 @@ class GroupCheck:
         )
 
     def _of_inputs(self) -> Iterator[Finding]:
-        scored, counts, dropped = self.scored, self.scored.counts, self.fit.statistics["n_dropped"]
+        scored, counts, dropped = self.scored, self.scored.counts, self.fit.statistics.n_dropped
         rows, rows_then = counts["rows"], self.rows_then
         lost, unseen = counts["lost"] / rows, counts["unseen"] / rows
         self.measures |= {"lost_share": lost, "unseen_share": unseen, "extrapolated_share": counts["outside"] / rows}
@@ -155,7 +156,7 @@ class GroupCheck:
         for name, then in self.baseline.predictor_scores.items():
             span, sums = self.baseline.ranges[name], self.scored.predictor_scores[name]
             # New rows are expected to have later dates.
-            if not sums[0] or name in self.fit.design.scope.dates:
+            if not sums[0] or name in self.fit.evaluator.scopes.terms.dates:
                 continue
             mean = float(self.scored.predictor_sums[name][0] / sums[0])
             shift = ratio(mean - span.mean, span.sd)
@@ -179,8 +180,8 @@ class GroupCheck:
             yield Finding(f"shift:{name}", gaps[level], _LEVEL_SHIFT, detail, abs(gaps[level]) > _LEVEL_SHIFT, p_value)
 
 
-def _of_groups(models: Models, sizes: Mapping[Key | None, int]) -> Iterator[Finding]:
-    rows, then = sum(sizes.values()), {key: model.fit.statistics["nobs"] for key, model in models.groups.items()}
+def _of_groups(models: ModelSet, sizes: Mapping[Key | None, int]) -> Iterator[Finding]:
+    rows, then = sum(sizes.values()), {key: model.fit.statistics.nobs for key, model in models.groups.items()}
     rows_then = sum(then.values())
     absent = sorted((key for key in then if key not in sizes), key=then.__getitem__, reverse=True)
     p_value = (
@@ -246,7 +247,7 @@ class Verdict:
 
 
 def judge(
-    models: Models,
+    models: ModelSet,
     groups: Mapping[Key, GroupCheck],
     sizes: Mapping[Key | None, int],
     rules: Sequence[Node],

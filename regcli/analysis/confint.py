@@ -1,29 +1,41 @@
 """Intervals for coefficients."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from regcli.analysis.table import ResultTable
-from regcli.errors import DataError
-from regcli.model.fit import Fit, Fitted
-from regcli.model.irls import iterate
+from regcli.errors import DataError, UsageError
+from regcli.model.estimators.estimator import Ability
+from regcli.model.fit import Fit, FitWithRows
 from regcli.notes import Notes
 from regcli.numeric.arrays import Floats
 from regcli.numeric.distributions import t_critical
-from regcli.numeric.matrix import Linear
 
 _STEPS_TO_THE_EDGE, _MOST_STEPS = 5, 9
 
 
 def wald_critical(fit: Fit, level: float) -> float:
-    """As in R, a glm's classical Wald interval uses the normal distribution even if its dispersion is estimated."""
-    return t_critical(level, math.inf if fit.family and not fit.vcov_label else fit.df_test)
+    return t_critical(level, fit.estimator.interval_df(fit))
 
 
 def wald_bounds(fit: Fit, level: float) -> Floats:
     return fit.coefficients + np.outer([-1, 1], wald_critical(fit, level) * fit.std_errors)
+
+
+def profiles_by_default(fit: Fit) -> bool:
+    return fit.has(Ability.PROFILE) and not fit.spec.vcov.is_robust
+
+
+def bounds(fit: Fit, fitted: FitWithRows | None, method: str | None, level: float, notes: Notes) -> Floats:
+    """By the method asked for, or else as R's confint chooses."""
+    if method == "profile" and fit.spec.vcov.is_robust:
+        raise UsageError("profile intervals cannot use --vcov", "Leave out --method.")
+    if method == "wald" or not profiles_by_default(fit):
+        return wald_bounds(fit, level)
+    if fitted is None:
+        raise UsageError("a saved model has no rows to profile", "Add --method wald, or give the data and the formula.")
+    return _profile_bounds(fitted, level, notes)
 
 
 def intervals(fit: Fit, bounds: Floats, exponentiate: bool = False) -> ResultTable:
@@ -35,7 +47,7 @@ def intervals(fit: Fit, bounds: Floats, exponentiate: bool = False) -> ResultTab
     )
 
 
-def profile_bounds(fitted: Fitted, level: float, notes: Notes) -> Floats:
+def _profile_bounds(fitted: FitWithRows, level: float, notes: Notes) -> Floats:
     """Where the signed root of the deviance's rise reaches the normal quantile.
 
     R finds that point by interpolating between a few refits, and so do we, to print its digits.
@@ -55,28 +67,25 @@ def profile_bounds(fitted: Fitted, level: float, notes: Notes) -> Floats:
     return bounds
 
 
-def _profile(fitted: Fitted, column: int, reach: float) -> tuple[Floats, Floats]:
+def _profile(fitted: FitWithRows, column: int, reach: float) -> tuple[Floats, Floats]:
     """Values of one coefficient, and the signed root at each with the others refitted."""
     fit, data = fitted.fit, fitted.frame.data
     # R counts aliased columns here too.
     edge = t_critical(reach, math.inf if math.isinf(fit.df_test) else max(data.rows - fit.design.width, 1))
-    others = np.flatnonzero(fit.is_estimated & (np.arange(fit.design.width) != column))
     estimate, stride = fit.coefficients[column], edge / _STEPS_TO_THE_EDGE * fit.std_errors[column]
     points = {estimate: 0.0}
     for sign in (-1, 1):
-        start = fitted.residuals.final
+        start = np.nan_to_num(fit.coefficients)
         for step in range(1, _MOST_STEPS + 1):
-            held = np.zeros(fit.design.width)
-            held[column] = value = estimate + sign * step * stride
-            # Each refit starts from the means of the one before.
-            assert start.linear
-            before = start.linear.about(0 * held).coefficients + (0 if start.held is None else start.held)
+            value = estimate + sign * step * stride
             try:
-                refit = iterate(replace(start, linear=Linear(0 * held, before - held), held=held), data, others)
+                refit = fit.estimator.refit_holding(fitted, column, value, start)
             except DataError:
                 break
-            start = refit.final
-            points[value] = sign * math.sqrt(max(refit.deviance - fit.statistics["deviance"], 0) / fit.dispersion)
+            # Each refit starts from the means of the one before.
+            start = np.nan_to_num(refit.solution.coefficients)
+            start[column] = value
+            points[value] = sign * math.sqrt(max(refit.loss - fit.statistics.loss, 0) / fit.dispersion)
             if abs(points[value]) >= edge:
                 break
     values, roots = np.array(sorted(points.items())).T

@@ -15,13 +15,13 @@ from regcli.analysis import residual_tests as tests
 from regcli.analysis.influence import MEASURES, PEARSON, PREDICTOR, WORKING_RESIDUAL, WORKING_WEIGHT, Influence
 from regcli.analysis.residual_tests import FEW_ROWS, ResidualSums, Test
 from regcli.analysis.table import ResultTable
-from regcli.data.chunk import Chunk, concatenate
+from regcli.data.chunk import concatenate
 from regcli.engine.dataset import add_each
 from regcli.errors import DataError
 from regcli.formula.syntax import Name
-from regcli.model.fit import Fitted
-from regcli.model.regression import weights_of
-from regcli.model.response import RESPONSE, WEIGHTS
+from regcli.model.estimators.estimator import Ability
+from regcli.model.fit import FitWithRows
+from regcli.model.rows import ModelRows
 from regcli.numeric.distributions import chi_squared_p_value, t_p_value
 from regcli.numeric.moments import Moments
 
@@ -47,36 +47,35 @@ class Check(NamedTuple):
 class _Extremes:
     """The rows that are worst by each ranked measure."""
 
-    rows: Chunk
+    rows: ModelRows
 
     @classmethod
-    def of(cls, chunk: Chunk) -> _Extremes:
+    def of(cls, chunk: ModelRows) -> _Extremes:
         if len(chunk) <= _LISTED_ROWS:
             return cls(chunk)
-        sizes = (np.fmax(np.abs(chunk.numbers(name)), 0) for name in _RANKED)
+        sizes = (np.fmax(np.abs(chunk.derived(name)), 0) for name in _RANKED)
         return cls(chunk.take(np.unique([np.argpartition(-size, _LISTED_ROWS)[:_LISTED_ROWS] for size in sizes])))
 
     def __add__(self, other: _Extremes) -> _Extremes:
         return self.of(concatenate([self.rows, other.rows]))
 
-    def worst(self, name: str, count: int = 1) -> Chunk:
-        sizes = np.nan_to_num(np.abs(self.rows.numbers(name)), nan=-1)
+    def worst(self, name: str, count: int = 1) -> ModelRows:
+        sizes = np.nan_to_num(np.abs(self.rows.derived(name)), nan=-1)
         return self.rows.take(np.argsort(-sizes, kind="stable")[:count])
 
 
-def _measure(influence: Influence, kept: tuple[str, ...], chunk: Chunk) -> tuple[Chunk, list[Any]]:
-    if WEIGHTS in chunk.columns and not weights_of(chunk).all():
-        chunk = chunk.take(np.flatnonzero(weights_of(chunk)))
+def _measure(influence: Influence, kept: tuple[str, ...], chunk: ModelRows) -> tuple[ModelRows, list[Any]]:
+    chunk = chunk.with_weight()
     measures = influence(chunk)
-    y = chunk.numbers(RESPONSE)
+    y = chunk.response
     summaries = [
         ResidualSums.of(measures[PEARSON]),
         Moments.of(measures[PREDICTOR]),
-        _Extremes.of(Chunk(dict(measures), chunk.rows)),
+        _Extremes.of(ModelRows({}, chunk.rows).having(derived=measures)),
         np.count_nonzero((y != 0) & (y != 1)),
         np.count_nonzero(y <= 0),
     ]
-    return Chunk(chunk.columns | {name: measures[name] for name in kept}, chunk.rows), summaries
+    return chunk.having(derived={name: measures[name] for name in kept}), summaries
 
 
 def _verdict(p_value: float | None, matters: bool) -> str:
@@ -84,9 +83,9 @@ def _verdict(p_value: float | None, matters: bool) -> str:
 
 
 class Diagnosis:
-    def __init__(self, fitted: Fitted, for_plots: bool = False) -> None:
+    def __init__(self, fitted: FitWithRows, for_plots: bool = False) -> None:
         self.fitted, self.fit = fitted, fitted.fit
-        self.formula = fitted.fit.design.formula
+        self.formula = fitted.fit.formula
         influence = Influence.of(fitted)
         if influence.df_residual < 1 or not influence.deviance > 0 or not fitted.solution.rank:
             raise DataError("there is nothing to check: the fit is exact, or has no coefficients")
@@ -106,7 +105,7 @@ class Diagnosis:
     def influential(self) -> ResultTable:
         rows = self.extremes.worst("cooks_d", _LISTED_ROWS)
         files, lines = zip(*map(self.data.origin.file_and_line, rows.positions().tolist()), strict=True)
-        return ResultTable.of({"line": lines, **{name: rows.numbers(name) for name in MEASURES}, "file": files})
+        return ResultTable.of({"line": lines, **{name: rows.derived(name) for name in MEASURES}, "file": files})
 
     @cached_property
     def vif(self) -> ResultTable:
@@ -118,9 +117,9 @@ class Diagnosis:
 
     def _checks(self) -> Iterator[Check]:
         yield self._linearity()
-        yield self._dispersion() if self.fit.family else self._constant_variance()
+        yield self._constant_variance() if self.fit.has(Ability.ADDITIVE_ERRORS) else self._dispersion()
         yield self._independence()
-        if not self.fit.family:
+        if self.fit.has(Ability.ADDITIVE_ERRORS):
             yield self._normality()
         yield from (self._outlier(), self._leverage(), self._influence(), self._collinearity())
 
@@ -142,7 +141,7 @@ class Diagnosis:
 
     def _or_log(self) -> str:
         response = self.formula.response
-        if self.fit.family or not isinstance(response, Name) or not self.is_positive:
+        if not self.fit.has(Ability.ADDITIVE_ERRORS) or not isinstance(response, Name) or not self.is_positive:
             return ""
         return f" Taking logs may help: {self._refit_with(f'log({response.text})')}."
 
@@ -169,7 +168,7 @@ class Diagnosis:
         )
 
     def _constant_variance(self) -> Check:
-        test = tests.breusch_pagan(self.fit, self.data, self.sums)
+        test = tests.breusch_pagan(self.fitted, self.data, self.sums)
         if test is None:
             return self._not_computed(
                 "breusch_pagan", "constant variance", "There is no predictor for the variance to follow."
@@ -177,15 +176,14 @@ class Diagnosis:
         finding = f"The variance of the errors changes with the predictors by about {test.effect:.0%} of its mean."
         remedy = (
             "The coefficients' standard errors already allow for this."
-            if self.fit.vcov_label
+            if self.fit.spec.vcov.is_robust
             else "Add --vcov hc3 for standard errors that allow for this."
         )
         verdict = _verdict(test.p_value, test.effect > 0.2)
         return self._check("breusch_pagan", "constant variance", test, verdict, finding, remedy + self._or_log())
 
     def _dispersion(self) -> Check:
-        family, df = self.fit.family, self.fit.statistics["df_residual"]
-        assert family
+        family, df = self.fit.family, self.fit.statistics.df_residual
         if not family.fixed_dispersion:
             return self._not_computed("dispersion", "dispersion", "This family estimates its own dispersion.")
         if family.is_binomial and self.is_binary:
@@ -197,7 +195,7 @@ class Diagnosis:
         return self._check("dispersion", "dispersion", test, _verdict(test.p_value, test.effect > 1.2), finding, remedy)
 
     def _independence(self) -> Check:
-        if self.fit.statistics["df_residual"] < 2:
+        if self.fit.statistics.df_residual < 2:
             return self._not_computed("durbin_watson", "independence", "There are too few rows.")
         test = tests.durbin_watson(self.fitted, self.sums, self.few)
         assert test.p_value is not None
@@ -222,7 +220,7 @@ class Diagnosis:
 
     def _worst(self, measure: str) -> tuple[float, str]:
         row = self.extremes.worst(measure)
-        return float(row.numbers(measure)[0]), self.place(int(row.rows[0]))
+        return float(row.derived(measure)[0]), self.place(int(row.rows[0]))
 
     @staticmethod
     def _inspect(place: str) -> str:
@@ -232,8 +230,8 @@ class Diagnosis:
         value, place = self._worst("stud_residual")
         if math.isnan(value):
             return self._not_computed("outlier", "outliers", "There are too few rows.")
-        df = self.fit.statistics["df_residual"] - 1
-        is_normal = self.fit.family is not None and self.fit.family.fixed_dispersion
+        df = self.fit.statistics.df_residual - 1
+        is_normal = self.fit.family.fixed_dispersion
         p_value = min(float(t_p_value(value, math.inf if is_normal else df)) * self.data.rows, 1.0)
         test = Test(value, None if is_normal else df, p_value, 1 - df / (value * value + df))
         finding = f"The largest residual, at {place}, is {abs(value):.1f} standard deviations."

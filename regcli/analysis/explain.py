@@ -11,6 +11,7 @@ from regcli.analysis.confint import wald_bounds
 from regcli.design.functions import traits
 from regcli.formula.syntax import Call, Name, Node
 from regcli.model.baseline import logarithm
+from regcli.model.estimators.estimator import Ability
 from regcli.model.fit import Fit
 from regcli.notes import listed
 
@@ -62,7 +63,7 @@ class _Reader:
             step = 1.0
             while self.log_scale and 0 < abs(coefficient * self.log_scale * step) < _SMALLEST_LOG_RATIO:
                 step *= 10
-            unit = f" day{'s' * (step > 1)} later" if node.name in self.fit.design.scope.dates else " higher"
+            unit = f" day{'s' * (step > 1)} later" if node.name in self.fit.evaluator.scopes.terms.dates else " higher"
             yield f"Where {node.text} is {step:,.0f}{unit}, expect {self.change(column, step)}."
         elif logged and not logged.added:
             name, doubling = logged.quantity.text, self.change(column, math.log(2) / logged.log_of_base)
@@ -90,8 +91,8 @@ class _Reader:
 
 
 def _reader(fit: Fit) -> _Reader | None:
-    response, link = fit.design.formula.response, fit.family.link.name if fit.family else "identity"
-    is_binomial = fit.family is not None and fit.family.is_binomial
+    response, link = fit.formula.response, fit.family.link.name
+    is_binomial = fit.family.is_binomial
     event = response.text
     if is_binomial:
         if fit.design.outcomes:
@@ -102,9 +103,7 @@ def _reader(fit: Fit) -> _Reader | None:
         return _Reader(fit, f"the odds of {event}", 1.0)
     subject = f"the probability of {event}" if is_binomial else event
     if link == "log":
-        return _Reader(
-            fit, f"the rate of {event}" if fit.design.formula.main.offsets and not is_binomial else subject, 1.0
-        )
+        return _Reader(fit, f"the rate of {event}" if fit.formula.main.offsets and not is_binomial else subject, 1.0)
     logged = logarithm(response)
     if link == "identity" and logged:
         return _Reader(fit, logged.quantity.text + (f" + {logged.added:g}" if logged.added else ""), logged.log_of_base)
@@ -112,7 +111,7 @@ def _reader(fit: Fit) -> _Reader | None:
 
 
 def _terms(fit: Fit, reader: _Reader) -> Iterator[str]:
-    design, formula = fit.design, fit.design.formula
+    design, formula = fit.design, fit.formula
     names = [{name for label in term for name in formula.variables[label].names} for term in formula.main.terms]
     uses = Counter(name for group in (*names, *(node.names for node in formula.main.offsets)) for name in group)
     unread = []
@@ -134,7 +133,7 @@ def _terms(fit: Fit, reader: _Reader) -> Iterator[str]:
 
 
 def _intercept(fit: Fit, reader: _Reader) -> Iterator[str]:
-    design, formula = fit.design, fit.design.formula
+    design, formula = fit.design, fit.formula
     is_plain = all(
         isinstance(node, Name) and not design.codings[label].is_ordered for label, node in formula.variables.items()
     )
@@ -143,7 +142,7 @@ def _intercept(fit: Fit, reader: _Reader) -> Iterator[str]:
         or not is_plain
         or formula.main.offsets
         or reader.log_scale is not None
-        or design.scope.dates
+        or fit.evaluator.scopes.terms.dates
     ):
         return
     if any(len(term) > 1 for term in formula.main.terms):
@@ -152,7 +151,7 @@ def _intercept(fit: Fit, reader: _Reader) -> Iterator[str]:
         label: coding.labels[0]
         if coding.is_factor
         else "at its mean"
-        if formula.variables[label].names[0] in design.scope.centres
+        if formula.variables[label].names[0] in fit.evaluator.scopes.terms.centres
         else "0"
         for label, coding in design.codings.items()
     }
@@ -164,9 +163,8 @@ def _intercept(fit: Fit, reader: _Reader) -> Iterator[str]:
 
 def explain(fit: Fit) -> list[str]:
     sentences, statistics, reader = [], fit.statistics, _reader(fit)
-    response = fit.design.formula.response.text
+    response = fit.formula.response.text
     if reader is None:
-        assert fit.family
         sentences.append(
             f"With the {fit.family.link.name} link, coefficients have no reading in the units of {response}; "
             "regcli plot and regcli predict give fitted values."
@@ -177,18 +175,16 @@ def explain(fit: Fit) -> list[str]:
         )
     else:
         sentences += [*_terms(fit, reader), *_intercept(fit, reader)]
-    if fit.family and fit.design.formula.main.terms and statistics["null_deviance"] > 0:
-        share = 1 - statistics["deviance"] / statistics["null_deviance"]
+    if not fit.has(Ability.SUMS_OF_SQUARES) and fit.formula.main.terms and statistics.null_loss > 0:
+        share = 1 - statistics.loss / statistics.null_loss
         sentences.append(f"The predictors account for {share:.1%} of the deviance.")
-    elif not fit.family and fit.design.formula.main.terms and statistics["sigma"] > 0:
-        about = (
-            "" if fit.design.formula.main.intercept else " about zero (not about its mean, as there is no intercept)"
-        )
-        offset = ", after the offset" * bool(fit.design.formula.main.offsets)
+    elif fit.has(Ability.SUMS_OF_SQUARES) and fit.formula.main.terms and fit.dispersion > 0:
+        about = "" if fit.design.intercept else " about zero (not about its mean, as there is no intercept)"
+        share = 1 - statistics.loss / statistics.null_loss
+        offset = ", after the offset" * bool(fit.formula.main.offsets)
         sentences.append(
-            f"The model accounts for {statistics['r_squared']:.1%} of the variation in {response}{offset}{about}: "
-            "that is R-squared."
+            f"The model accounts for {share:.1%} of the variation in {response}{offset}{about}: that is R-squared."
         )
-    if fit.design.formula.main.terms:
+    if fit.formula.main.terms:
         sentences.append("These are associations in the data; they do not show that one thing causes another.")
     return sentences

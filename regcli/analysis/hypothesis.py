@@ -95,7 +95,7 @@ def test_restrictions(fit: Fit, texts: Sequence[str]) -> dict[str, ResultTable]:
     joint = {
         "statistic": statistic * count if is_chi_squared else statistic,
         "df": count,
-        "df_residual": fit.statistics["df_residual"] if is_chi_squared else fit.df_test,
+        "df_residual": fit.statistics.df_residual if is_chi_squared else fit.df_test,
         "p_value": f_p_value(statistic, count, fit.df_test),
         "test": "Chisq" if is_chi_squared else "F",
     }

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from regcli.analysis.new_rows import spread_over
 from regcli.data.chunk import Chunk, Column
-from regcli.model.fit import Fitted, Residuals
-from regcli.model.frame import Evaluator
-from regcli.model.regression import weights_of
-from regcli.model.response import RESPONSE, as_numbers
+from regcli.model.estimators.estimator import Ability
+from regcli.model.fit import Fit, FitWithRows, RowFit
+from regcli.model.new_rows import spread_over
+from regcli.model.response import as_numbers
+from regcli.model.rows import ModelRows
 from regcli.numeric.arrays import Floats
+from regcli.numeric.families import Family
 from regcli.numeric.matrix import Covariance
 
 MEASURES = ("fitted", "residual", "std_residual", "stud_residual", "hat", "cooks_d", "dffits")
@@ -23,36 +25,50 @@ PEARSON, PREDICTOR, WORKING_RESIDUAL, WORKING_WEIGHT = "pearson", "predictor", "
 class Influence:
     """R's measures. For a glm the residuals are deviance residuals."""
 
-    residuals: Residuals
+    on_rows: Callable[[ModelRows], RowFit]
+    family: Family
     unscaled: Covariance
     dispersion: float
     deviance: float
     df_residual: float
-    is_glm: bool
+    has_additive_errors: bool
 
     @classmethod
-    def of(cls, fitted: Fitted) -> Influence:
+    def of(cls, fitted: FitWithRows) -> Influence:
         fit = fitted.fit
-        unscaled, df_residual = fitted.solution.unscaled, fit.statistics["df_residual"]
-        return cls(fitted.residuals, unscaled, fit.dispersion, fit.deviance, df_residual, fit.family is not None)
+        fit.estimator.require(Ability.LEVERAGE)
+        unscaled, df_residual = fitted.solution.unscaled, fit.statistics.df_residual
+        return cls(
+            fitted.on_rows,
+            fit.family,
+            unscaled,
+            fit.dispersion,
+            fit.statistics.loss,
+            df_residual,
+            fit.has(Ability.ADDITIVE_ERRORS),
+        )
 
-    def __call__(self, chunk: Chunk) -> dict[str, Floats]:
-        family, rows = self.residuals.final.family, self.residuals(chunk)
-        y, prior = chunk.numbers(RESPONSE), weights_of(chunk)
+    def __call__(self, chunk: ModelRows) -> dict[str, Floats]:
+        family, rows = self.family, self.on_rows(chunk)
+        y, prior = chunk.response, chunk.weights_or_ones
         hat = rows.weights * rows.matrix.variances(self.unscaled)
         hat[hat > 1 - 1e-12] = 1
         # A row of leverage 1 or weight 0 has no standardised residual.
         room = np.where((hat < 1) & (prior > 0) & (self.deviance > 0), 1 - hat, np.nan)
         residual = y - rows.mean
         pearson = signed = residual * np.sqrt(prior / family.variance(rows.mean))
-        if self.is_glm:
+        if not self.has_additive_errors:
             residual = signed = np.copysign(
                 np.sqrt(np.maximum(prior * family.unit_deviance(y, rows.mean), 0)), residual
             )
         root_room = np.sqrt(room)
         scaled = signed / root_room
         sigma_without = np.sqrt(np.maximum(self.deviance - scaled**2, 0) / (self.df_residual - 1 or np.nan))
-        studentised = np.copysign(np.sqrt(signed**2 + hat * pearson**2 / room), signed) if self.is_glm else scaled
+        studentised = (
+            np.copysign(np.sqrt(signed**2 + hat * pearson**2 / room), signed)
+            if not self.has_additive_errors
+            else scaled
+        )
         return {
             "fitted": rows.mean,
             "residual": residual,
@@ -68,10 +84,9 @@ class Influence:
         }
 
 
-def measures_of_input(evaluator: Evaluator, influence: Influence, chunk: Chunk) -> dict[str, Column]:
+def measures_of_input(fit: Fit, influence: Influence, chunk: Chunk) -> dict[str, Column]:
     """For rows as they were read. Those that the fit left out get no values."""
-    evaluated, keep, _, _ = evaluator.evaluate(chunk)
-    spec, outcomes = evaluator.spec, influence.residuals.final.design.outcomes
-    measures = influence(as_numbers(evaluated, spec.formula.response.text, spec.family, outcomes))
+    evaluated, keep, _, _ = fit.evaluator.select(chunk)
+    measures = influence(as_numbers(evaluated, fit.formula.response.text, fit.family, fit.design.outcomes))
     rows = slice(None) if keep is None else np.flatnonzero(keep)
     return {name: spread_over(measures[name], rows, len(chunk)) for name in MEASURES}

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from regcli.analysis.confint import wald_critical
-from regcli.analysis.new_rows import NewRows, evaluate_new, linear_predictor, spread_over
 from regcli.data.chunk import Chunk, Column, Factor
 from regcli.data.factors import crossed
-from regcli.design.design import numbers_per_row
 from regcli.errors import UsageError
 from regcli.formula.syntax import Node
 from regcli.model.baseline import logarithm
+from regcli.model.estimators.estimator import Ability
+from regcli.model.new_rows import NewRows, evaluate_new, spread_over
 from regcli.model.saved import Model
 from regcli.model.spec import Spec
 from regcli.notes import Notes, counted, quoted
@@ -37,17 +37,19 @@ class Request:
 
     @property
     def columns(self) -> list[str]:
-        return ["fit", *["lwr", "upr"] * bool(self.interval), *["se_fit"] * self.with_se, NOTE]
+        return ["fit", *(["lwr", "upr"] if self.interval else []), *(["se_fit"] if self.with_se else []), NOTE]
 
     def check(self, spec: Spec) -> None:
-        if self.interval == "prediction" and spec.family:
-            raise UsageError("a glm has no prediction interval", "--interval confidence gives one for the mean.")
-        if self.back_transform and (spec.family or not logarithm(spec.formula.response)):
-            raise UsageError("--back-transform needs a linear model of a logged response, such as log(y) ~ x")
+        if self.interval == "prediction":
+            spec.estimator.require(Ability.PREDICTION_INTERVAL, "--interval confidence gives one for the mean.")
+        if self.back_transform:
+            spec.estimator.require(Ability.ADDITIVE_ERRORS, "--back-transform is for linear models.")
+            if not logarithm(spec.formula.response):
+                raise UsageError("--back-transform needs a logged response, such as log(y) ~ x")
 
 
 @dataclass
-class Tally:
+class NoteCounts:
     """Rows by the sort of their note. Threads only append, which needs no lock."""
 
     entries: list[Counter[str]] = field(default_factory=list)
@@ -71,7 +73,7 @@ def _flagged(rows: Mask, text: str) -> Factor:
     return Factor(rows.astype(np.int32), ["", text])
 
 
-def unpredicted(request: Request, tally: Tally, sort: str, reason: str, chunk: Chunk) -> dict[str, Column]:
+def unpredicted(request: Request, tally: NoteCounts, sort: str, reason: str, chunk: Chunk) -> dict[str, Column]:
     tally.entries.append(Counter({sort: len(chunk)}))
     blank: dict[str, Column] = dict.fromkeys(request.columns, np.full(len(chunk), np.nan))
     return blank | {NOTE: _flagged(np.ones(len(chunk), bool), reason)}
@@ -81,23 +83,22 @@ def unpredicted(request: Request, tally: Tally, sort: str, reason: str, chunk: C
 class Predictor:
     model: Model
     request: Request
-    tally: Tally = field(default_factory=Tally)
+    tally: NoteCounts = field(default_factory=NoteCounts)
 
     def __call__(self, chunk: Chunk) -> dict[str, Column]:
         fit, request = self.model.fit, self.request
-        new = evaluate_new(fit.design, chunk)
+        new = evaluate_new(fit, chunk)
         usable = new.usable()
         wants_variance = request.with_se or bool(request.interval)
         eta, variance = (
-            spread_over(v, usable, len(chunk))
-            for v in linear_predictor(fit, new.variables.take(usable), wants_variance)
+            spread_over(v, usable, len(chunk)) for v in fit.predictor(new.rows.take(usable), wants_variance)
         )
         columns = {"fit": eta}
         if request.interval:
             noise: Floats | float = 0.0
             if request.interval == "prediction":
                 noise = fit.dispersion / (
-                    numbers_per_row(fit.design.scope, request.weights, chunk) if request.weights else 1
+                    fit.evaluator.scopes.amounts.numbers(request.weights, chunk) if request.weights else 1
                 )
             margin = wald_critical(fit, request.level) * np.sqrt(variance + noise)
             columns |= {"lwr": eta - margin, "upr": eta + margin}
@@ -105,12 +106,11 @@ class Predictor:
             columns["se_fit"] = np.sqrt(variance)
         if request.back_transform:
             columns = self._unlogged(columns)
-        elif fit.family and not request.on_link_scale:
+        elif not request.on_link_scale:
             columns = self._as_means(columns)
         return {**columns, NOTE: self._notes(new, chunk, ~np.isnan(eta))}
 
     def _as_means(self, columns: dict[str, Floats]) -> dict[str, Floats]:
-        assert self.model.fit.family
         link, eta = self.model.fit.family.link, columns["fit"]
         means = {"fit": link.mean(eta)}
         if "lwr" in columns:
@@ -118,13 +118,14 @@ class Predictor:
             if link.needs_positive or link.name == "inverse":
                 # These links turn back or break at zero, so the interval stops there.
                 ends = [np.where(end * eta < 0, np.copysign(0.0, eta), end) for end in ends]
-            means["lwr"], means["upr"] = np.sort([link.mean(end) for end in ends], axis=0)
+            first, second = map(link.mean, ends)
+            means["lwr"], means["upr"] = np.minimum(first, second), np.maximum(first, second)
         if "se_fit" in columns:
             means["se_fit"] = columns["se_fit"] * np.abs(link.slope(eta, means["fit"]))
         return means
 
     def _unlogged(self, columns: dict[str, Floats]) -> dict[str, Floats]:
-        logged, smearing = logarithm(self.model.fit.design.formula.response), self.model.baseline.smearing or np.nan
+        logged, smearing = logarithm(self.model.fit.formula.response), self.model.baseline.smearing or np.nan
         assert logged
         # Smearing corrects a mean. The ends of a prediction interval are quantiles, which need no correction.
         for_ends = 1.0 if self.request.interval == "prediction" else smearing
@@ -139,12 +140,11 @@ class Predictor:
     def _reasons(self, new: NewRows, chunk: Chunk, has_fit: Mask) -> Iterator[tuple[str, Factor]]:
         for name, rows in new.gaps.missing.items():
             yield MISSING, _flagged(rows, f"missing {name}")
-        for node, rows in new.gaps.invalid:
+        for node, rows, _ in new.gaps.invalid:
             yield MISSING, _flagged(rows, f"{node.text} is not finite")
-        for label, rows in new.unseen.items():
-            column = new.variables.factor(label)
+        for label, column in new.unseen.items():
             texts = ["", *(f"unseen level {quoted(level)} of {label}" for level in column.levels)]
-            yield UNSEEN, Factor(np.where(rows, column.codes + 1, 0), texts)
+            yield UNSEEN, Factor(column.codes + 1, texts)
         for name, span in self.model.baseline.ranges.items():
             values = chunk.numbers(name)
             if not span.min <= values.min(initial=span.min) or not values.max(initial=span.max) <= span.max:

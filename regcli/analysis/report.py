@@ -18,7 +18,7 @@ from regcli.analysis.table import ResultTable
 from regcli.data.source import Source
 from regcli.design.design import NUMERIC
 from regcli.errors import DataError, UsageError
-from regcli.model.fit import Fit, Fitted
+from regcli.model.fit import Fit, FitWithRows
 from regcli.notes import Notes
 
 
@@ -37,7 +37,7 @@ class ModelReport:
         return [check["assumption"] for check in self.checks.records() if check["verdict"] == PROBLEM]
 
 
-def model_report(fitted: Fitted, with_pictures: bool, notes: Notes) -> ModelReport:
+def model_report(fitted: FitWithRows, with_pictures: bool, notes: Notes) -> ModelReport:
     fit, frame = fitted.fit, fitted.frame
     tests, bounds = summary.coefficients(fit), confint.intervals(fit, confint.wald_bounds(fit, 0.95))
     table = ResultTable(
@@ -54,9 +54,7 @@ def model_report(fitted: Fitted, with_pictures: bool, notes: Notes) -> ModelRepo
         return report
     if with_pictures:
         numbers = [
-            term[0]
-            for term in fit.design.formula.main.terms
-            if len(term) == 1 and fit.design.codings[term[0]] == NUMERIC
+            term[0] for term in fit.formula.main.terms if len(term) == 1 and fit.design.codings[term[0]] == NUMERIC
         ]
         units = {name: m.sd for name, m in column_moments(frame.data, numbers).items() if (m.low, m.high) != (0, 1)}
         report.pictures["intervals"] = interval_picture(fit, units)

@@ -17,10 +17,8 @@ from regcli.engine.dataset import Dataset, Executor, Part, Threads
 from regcli.engine.store import Store
 from regcli.engine.workers import Workers
 from regcli.errors import DataError, UsageError
-from regcli.model.fit import Fitted
-from regcli.model.irls import Iterate, iterate
-from regcli.model.regression import linear_problem, weights_of
-from regcli.model.response import WEIGHTS
+from regcli.model.fit import FitWithRows
+from regcli.model.rows import ModelRows
 from regcli.notes import Notes, counted
 from regcli.numeric.arrays import Floats, Integers
 
@@ -30,7 +28,7 @@ _LARGEST_GATHERED_SAMPLE = 1 << 16
 
 
 @dataclass(frozen=True)
-class Plan:
+class Sampling:
     times: int
     size: int | None
     with_replacement: bool
@@ -40,8 +38,8 @@ class Plan:
 
 @dataclass
 class Resampled:
-    fitted: Fitted
-    plan: Plan
+    fitted: FitWithRows
+    plan: Sampling
     size: int
     draws: Floats
     """A row of coefficients for each sample that kept the model's rank."""
@@ -61,18 +59,20 @@ class Resampled:
         )
 
 
-def _first_rows(data: Dataset) -> dict[int, int]:
+def _first_rows(data: Dataset[ModelRows]) -> dict[int, int]:
     """For each part, by the position of its first row, the number of rows before it."""
     firsts = data.map(lambda chunk: int(chunk.rows[0]))
     return dict(zip(firsts, np.cumsum([0, *(part.rows for part in data.parts)]).tolist(), strict=False))
 
 
-def _pick(before: dict[int, int], wanted: Integers, chunk: Chunk) -> Chunk:
+def _pick(before: dict[int, int], wanted: Integers, chunk: ModelRows) -> ModelRows:
     start = before[int(chunk.rows[0])]
     return chunk.take(wanted[slice(*wanted.searchsorted([start, start + len(chunk)]))] - start)
 
 
-def _small_samples(data: Dataset, plan: Plan, size: int, cells: int, workers: Workers) -> Iterator[Dataset]:
+def _small_samples(
+    data: Dataset[ModelRows], plan: Sampling, size: int, cells: int, workers: Workers
+) -> Iterator[Dataset[ModelRows]]:
     """One pass gathers the rows of many samples into memory."""
     random, before = np.random.default_rng(plan.seed), _first_rows(data)
     at_once, memory = max(_GATHERED_CELLS // (size * cells), 1), Threads(workers, Store())
@@ -96,23 +96,23 @@ class _Reweighting:
     seed: tuple[int, int]
     with_replacement: bool
 
-    def run(self, summarise: Callable[[Chunk], T], parts: Sequence[Part]) -> Iterator[T]:
+    def run(self, summarise: Callable[[ModelRows], T], parts: Sequence[Part]) -> Iterator[T]:
         return self.executor.run(partial(_on_drawn, summarise, self.counts, self.seed, self.with_replacement), parts)
 
-    def derive(self, work: Callable[[Chunk], tuple[Chunk, T]], parts: Sequence[Part]) -> Iterator[tuple[Part, T]]:
+    def derive(self, work: Callable[[ModelRows], tuple[Chunk, T]], parts: Sequence[Part]) -> Iterator[tuple[Part, T]]:
         return self.executor.derive(partial(_on_drawn, work, self.counts, self.seed, self.with_replacement), parts)
 
 
 def _on_drawn(
-    work: Callable[[Chunk], T], counts: dict[int, int], seed: tuple[int, int], replacing: bool, chunk: Chunk
+    work: Callable[[ModelRows], T], counts: dict[int, int], seed: tuple[int, int], replacing: bool, chunk: ModelRows
 ) -> T:
     first = int(chunk.rows[0])
     drawn = np.random.default_rng([*seed, first]).choice(len(chunk), counts[first], replacing, shuffle=False)
-    weights = np.bincount(drawn, minlength=len(chunk)) * weights_of(chunk)
-    return work(Chunk({**chunk.columns, WEIGHTS: weights}, chunk.rows))
+    weights = np.bincount(drawn, minlength=len(chunk)) * chunk.weights_or_ones
+    return work(chunk.having(weights=weights))
 
 
-def _large_samples(data: Dataset, plan: Plan, size: int) -> Iterator[Dataset]:
+def _large_samples(data: Dataset[ModelRows], plan: Sampling, size: int) -> Iterator[Dataset[ModelRows]]:
     """Each sample is a pass over the data, with no copy of its rows."""
     random, firsts = np.random.default_rng(plan.seed), list(_first_rows(data))
     sizes = np.array([part.rows for part in data.parts])
@@ -125,26 +125,18 @@ def _large_samples(data: Dataset, plan: Plan, size: int) -> Iterator[Dataset]:
         yield replace(data, executor=_Reweighting(data.executor, by_part, (plan.seed, number), plan.with_replacement))
 
 
-def _refit(fitted: Fitted, sample: Dataset) -> Floats | None:
+def _refit(fitted: FitWithRows, sample: Dataset[ModelRows]) -> Floats | None:
     """None if the sample lost rank or has no estimate."""
-    fit, columns = fitted.fit, np.flatnonzero(fitted.fit.is_estimated)
-    if fit.family is None:
-        solution = linear_problem(fit.design, sample).solve(columns)
-    else:
-        try:
-            result = iterate(Iterate(fit.design, fit.family), sample, columns)
-        except DataError:
-            return None
-        if not result.converged:
-            return None
-        solution = result.solution
-    return solution.coefficients if solution.rank == len(columns) else None
+    columns = np.flatnonzero(fitted.fit.is_estimated)
+    try:
+        refit = fitted.refit(sample, columns)
+    except DataError:
+        return None
+    return refit.solution.coefficients if refit.converged and refit.solution.rank == len(columns) else None
 
 
-def resample(fitted: Fitted, plan: Plan, workers: Workers, notes: Notes) -> Resampled:
-    data, count = fitted.frame.data, fitted.frame.observations
-    if count < data.rows:
-        data = data.derive(lambda chunk: chunk.take(np.flatnonzero(chunk.numbers(WEIGHTS))))
+def resample(fitted: FitWithRows, plan: Sampling, workers: Workers, notes: Notes) -> Resampled:
+    data, count = fitted.frame.weighted_data(), fitted.frame.observations
     size = plan.size or count
     if not plan.with_replacement and size >= count:
         raise UsageError(f"--no-replace needs a --size below the {counted(count, 'row')} of the fit")
@@ -158,7 +150,7 @@ def resample(fitted: Fitted, plan: Plan, workers: Workers, notes: Notes) -> Resa
     samples = _small_samples(data, plan, size, cells, workers) if is_small else _large_samples(data, plan, size)
     refits = (_refit(fitted, sample) for sample in workers.tracked(samples, "Resampling", plan.times))
     draws = [coefficients for coefficients in refits if coefficients is not None]
-    trouble = "lost rank" + " or did not converge" * bool(fitted.fit.family)
+    trouble = "lost rank or did not converge"
     if len(draws) < 2:
         raise DataError(f"{'all' if not draws else 'all but one'} of the samples {trouble}", "Try a larger --size.")
     if len(draws) < plan.times:

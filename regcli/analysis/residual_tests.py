@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -10,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from regcli.analysis.influence import PEARSON, PREDICTOR, WORKING_RESIDUAL, WORKING_WEIGHT
-from regcli.data.chunk import Chunk
-from regcli.design.design import Design
 from regcli.engine.dataset import Dataset
-from regcli.model.fit import Fit, Fitted
+from regcli.model.estimators.estimator import Ability
+from regcli.model.fit import FitWithRows
 from regcli.model.regression import least_squares
+from regcli.model.rows import ModelRows
 from regcli.numeric.arrays import Floats
 from regcli.numeric.distributions import chi_squared_p_value, f_p_value, ratio
 from regcli.numeric.matrix import Matrix
@@ -64,60 +65,62 @@ class ResidualSums:
 
 
 def _reset_rows(
-    design: Design, origin: float, unit: float, is_weighted: bool, chunk: Chunk
+    regressors: Callable[[ModelRows], Matrix], origin: float, unit: float, is_weighted: bool, chunk: ModelRows
 ) -> tuple[Matrix, Floats | None]:
-    z = (chunk.numbers(PREDICTOR) - origin) / unit
-    matrix = design.matrix(chunk).beside(z * z, z * z * z, chunk.numbers(WORKING_RESIDUAL))
-    return matrix, chunk.numbers(WORKING_WEIGHT) if is_weighted else None
+    z = (chunk.derived(PREDICTOR) - origin) / unit
+    matrix = regressors(chunk).beside(z * z, z * z * z, chunk.derived(WORKING_RESIDUAL))
+    return matrix, chunk.derived(WORKING_WEIGHT) if is_weighted else None
 
 
-def reset(fitted: Fitted, data: Dataset, predictor: Moments) -> Test | None:
+def reset(fitted: FitWithRows, data: Dataset[ModelRows], predictor: Moments) -> Test | None:
     """Ramsey's test: do the square and cube of the fitted values explain the residuals? The effect is their share."""
     fit, design = fitted.fit, fitted.fit.design
     if not predictor.sd > 1e-12 * abs(predictor.mean):
         return None
-    origin = predictor.mean if design.formula.main.intercept and not design.formula.main.offsets else 0.0
-    rows = partial(_reset_rows, design, origin, predictor.sd, bool(fit.family or fitted.frame.spec.weights))
+    origin = predictor.mean if design.intercept and not design.formula.main.offsets else 0.0
+    rows = partial(
+        _reset_rows,
+        fitted.regressors,
+        origin,
+        predictor.sd,
+        bool(fit.spec.weights) or not fit.has(Ability.ADDITIVE_ERRORS),
+    )
     known = np.append(np.flatnonzero(fit.is_estimated), [design.width, design.width + 1])
-    solution = least_squares(data, rows, design.formula.main.intercept).solve(known)
+    solution = least_squares(data, rows, design.intercept).solve(known)
     df, gain = int((~np.isnan(solution.coefficients[-2:])).sum()), float(solution.explained[-2:].sum())
-    df_left = fit.statistics["df_residual"] - df
+    df_left = fit.statistics.df_residual - df
     if not df or df_left < 1:
         return None
     share = gain / (gain + solution.rss)
-    if fit.family and fit.family.fixed_dispersion:
+    if fit.family.fixed_dispersion:
         return Test(gain, df, chi_squared_p_value(gain, df), share)
     statistic = ratio(gain / df, solution.rss / df_left)
     return Test(statistic, df, f_p_value(statistic, df, df_left), share)
 
 
-def _variance_rows(design: Design, variance: float, chunk: Chunk) -> tuple[Matrix, None]:
-    return design.matrix(chunk).beside(chunk.numbers(PEARSON) ** 2 / variance - 1), None
+def _variance_rows(regressors: Callable[[ModelRows], Matrix], variance: float, chunk: ModelRows) -> tuple[Matrix, None]:
+    return regressors(chunk).beside(chunk.derived(PEARSON) ** 2 / variance - 1), None
 
 
-def breusch_pagan(fit: Fit, data: Dataset, sums: ResidualSums) -> Test | None:
+def breusch_pagan(fitted: FitWithRows, data: Dataset[ModelRows], sums: ResidualSums) -> Test | None:
     """Koenker's studentised form. The effect is how much the variance varies, relative to its mean."""
-    count = sums.powers[0]
-    rows = partial(_variance_rows, fit.design, sums.powers[2] / count)
-    solution = least_squares(data, rows, fit.design.formula.main.intercept).solve(np.flatnonzero(fit.is_estimated))
-    explained, df = float(solution.explained[fit.design.formula.main.intercept :].sum()), solution.rank - 1
+    fit, count = fitted.fit, sums.powers[0]
+    rows = partial(_variance_rows, fitted.regressors, sums.powers[2] / count)
+    solution = least_squares(data, rows, fit.design.intercept).solve(np.flatnonzero(fit.is_estimated))
+    explained, df = float(solution.explained[fit.design.intercept :].sum()), solution.rank - 1
     if df < 1 or explained + solution.rss < 1e-20 * count:
         return None
     statistic = float(count * explained / (explained + solution.rss))
     return Test(statistic, df, chi_squared_p_value(statistic, df), math.sqrt(explained / count))
 
 
-def durbin_watson(fitted: Fitted, sums: ResidualSums, few: Chunk | None) -> Test:
+def durbin_watson(fitted: FitWithRows, sums: ResidualSums, few: ModelRows | None) -> Test:
     """The p-value is for positive autocorrelation, as in lmtest. The effect is the correlation of neighbours."""
     statistic, count = float(sums.steps / sums.powers[2]), int(sums.powers[0])
     mean, variance, p_value = 2.0, 4 / count, None
     if few is not None:
         unscaled, df = fitted.solution.unscaled, count - fitted.solution.rank
-        basis = (
-            unscaled.root.T
-            @ fitted.fit.design.matrix(few).to_array(unscaled.shift)
-            * np.sqrt(few.numbers(WORKING_WEIGHT))
-        )
+        basis = unscaled.root.T @ fitted.regressors(few).to_array(unscaled.shift) * np.sqrt(few.derived(WORKING_WEIGHT))
         steps = np.diff(basis)
         inner, curved = steps @ steps.T, np.diff(np.pad(steps, ((0, 0), (1, 1))))
         trace = 2 * (count - 1) - np.trace(inner)
@@ -140,10 +143,10 @@ def _chance_of_negative(weights: Floats) -> float:
     return float(np.clip(0.5 - integrand.sum() * step / np.pi, 0, 1))
 
 
-def shapiro_wilk(few: Chunk, sums: ResidualSums) -> Test:
+def shapiro_wilk(few: ModelRows, sums: ResidualSums) -> Test:
     from scipy.stats import shapiro
 
-    residuals = few.numbers(PEARSON)
+    residuals = few.derived(PEARSON)
     statistic, p_value = shapiro(residuals / np.abs(residuals).max())
     return Test(float(statistic), None, float(p_value), sums.shape()[0])
 
@@ -154,11 +157,11 @@ def jarque_bera(sums: ResidualSums) -> Test:
     return Test(statistic, 2, chi_squared_p_value(statistic, 2), skewness)
 
 
-def variance_inflation(fitted: Fitted) -> list[tuple[str, float | None, int]]:
+def variance_inflation(fitted: FitWithRows) -> list[tuple[str, float | None, int]]:
     """Fox and Monette's generalised factor for each term, with its number of columns."""
     fit, design = fitted.fit, fitted.fit.design
-    slopes = np.flatnonzero(fit.is_estimated)[design.formula.main.intercept :]
-    root = fitted.solution.unscaled.root[slopes][:, design.formula.main.intercept :]
+    slopes = np.flatnonzero(fit.is_estimated)[design.intercept :]
+    root = fitted.solution.unscaled.root[slopes][:, design.intercept :]
     root = root / np.linalg.norm(root, axis=1, keepdims=True)
     inverse = np.linalg.inv(root).T
     rows: list[tuple[str, float | None, int]] = []

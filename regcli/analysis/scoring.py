@@ -7,22 +7,20 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from regcli.analysis.new_rows import evaluate_new, linear_predictor
 from regcli.data.cells import Reading
-from regcli.data.chunk import Chunk, Factor
+from regcli.data.chunk import Chunk
 from regcli.data.factors import Levels
 from regcli.data.source import Source
-from regcli.design.design import numbers_per_row
-from regcli.design.values import as_column
 from regcli.model.baseline import add_by_name, error_scores, power_sums
-from regcli.model.regression import weights_of
-from regcli.model.response import RESPONSE, WEIGHTS, as_numbers
-from regcli.model.saved import Model, Models
+from regcli.model.evaluator import Role
+from regcli.model.new_rows import evaluate_new
+from regcli.model.response import as_numbers
+from regcli.model.rows import ModelRows
+from regcli.model.saved import Model, ModelSet
 from regcli.model.selection import condition
 from regcli.model.spec import Spec
 from regcli.notes import Notes, listed
 from regcli.numeric.arrays import Floats
-from regcli.numeric.families import GAUSSIAN
 
 
 @dataclass
@@ -50,7 +48,7 @@ class Scored:
         )
 
 
-def columns_to_score(models: Models, source: Source, notes: Notes) -> tuple[Spec, dict[str, Reading], bool]:
+def columns_to_score(models: ModelSet, source: Source, notes: Notes) -> tuple[Spec, dict[str, Reading], bool]:
     """The model as it applies to this data, the columns to read, and whether the response is among them."""
     spec, uses = models.spec, models.inputs()
     outcome = models.columns(spec.formula.response.names)
@@ -75,29 +73,14 @@ class Scorer:
 
     def __call__(self, chunk: Chunk) -> Scored:
         spec, (fit, baseline) = self.spec, self.model
-        scope = fit.design.scope
         if spec.subset:
-            chunk = chunk.take(np.flatnonzero(condition(spec.subset, replace(scope, centres={}), chunk) == 1))
-        new = evaluate_new(fit.design, chunk)
-        if self.has_response:
-            response = scope.per_row(spec.formula.response, chunk)
-            column = new.variables.columns[RESPONSE] = as_column(response)
-            new.gaps.examine(spec.formula.response, column, chunk)
-            if fit.design.outcomes and isinstance(column, Factor):
-                new.unseen[RESPONSE] = column.lookup(
-                    [level not in fit.design.outcomes for level in column.levels], False
-                )
-            if spec.weights:
-                new.variables.columns[WEIGHTS] = numbers_per_row(scope, spec.weights, chunk)
-                new.gaps.examine(spec.weights, new.variables.columns[WEIGHTS], chunk)
+            chunk = chunk.where(np.equal(condition(spec.subset, fit.evaluator.scopes.subset, chunk), 1))
+        new = evaluate_new(fit, chunk, Role.RESPONSE | Role.WEIGHTS if self.has_response else Role.NONE)
         unseen: Counter[str] = Counter()
-        for label, rows in new.unseen.items():
-            name = spec.formula.response.text if label == RESPONSE else label
-            unseen.update(
-                {f"{name} = {level}": n for level, n in Levels.of(new.variables.factor(label)[rows]).counts.items()}
-            )
+        for label, levels in new.unseen.items():
+            unseen.update({f"{label} = {level}": count for level, count in Levels.of(levels).counts.items()})
         lost = {name: int(rows.sum()) for name, rows in new.gaps.missing.items()}
-        lost |= {node.text: int(rows.sum()) for node, rows in new.gaps.invalid}
+        lost |= {node.text: int(rows.sum()) for node, rows, _ in new.gaps.invalid}
         usable, is_outside = new.usable(), np.zeros(len(chunk), bool)
         inputs = chunk.take(usable)
         for name, span in baseline.ranges.items():
@@ -115,14 +98,14 @@ class Scorer:
         )
         if self.has_response:
             text, outcomes = spec.formula.response.text, fit.design.outcomes
-            self._add_errors(as_numbers(new.variables.take(usable), text, spec.family, outcomes), scored)
+            self._add_errors(as_numbers(new.rows.take(usable), text, spec.family, outcomes), scored)
         return scored
 
-    def _add_errors(self, rows: Chunk, scored: Scored) -> None:
+    def _add_errors(self, rows: ModelRows, scored: Scored) -> None:
         fit = self.model.fit
-        family = fit.family or GAUSSIAN
-        y, weights = rows.numbers(RESPONSE), weights_of(rows)
-        eta, variance = linear_predictor(fit, rows, with_variance=True)
+        family = fit.family
+        y, weights = rows.response, rows.weights_or_ones
+        eta, variance = fit.predictor(rows, with_variance=True)
         mu = family.link.mean(eta)
         # How many standard deviations of the noise one unit of the predictor is.
         scale = np.nan_to_num(

@@ -1,27 +1,50 @@
 """The tables of `fit`."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from regcli.analysis.table import ResultTable
 from regcli.data.chunk import Chunk
+from regcli.engine.dataset import Dataset
 from regcli.engine.quantiles import QUARTILES, quantiles
 from regcli.errors import UsageError
 from regcli.model.baseline import logarithm
-from regcli.model.fit import Fit, Fitted
-from regcli.model.irls import Iterate
-from regcli.model.response import RESPONSE, WEIGHTS
+from regcli.model.estimators.estimator import Ability
+from regcli.model.fit import Fit, FitWithRows, RowFit
+from regcli.model.rows import ModelRows
 from regcli.model.spec import Spec
 from regcli.numeric.distributions import t_p_value
 from regcli.numeric.moments import Moments
 
-_RESIDUAL = "(residual)"
+_RESIDUAL = "residual"
+_MOST_DF_TO_LIST, _MOST_ROWS_TO_LIST = 5, 5000
+
+
+class ResidualSummary(NamedTuple):
+    are_weighted: bool
+    quartiles: Sequence[float] | None
+    each: dict[str, float]
+    """By R's row name, in place of the quartiles when there are few."""
+
+
+@dataclass
+class Summary:
+    """All that the text of `fit` shows."""
+
+    fit: Fit
+    coefficients: ResultTable
+    is_exponentiated: bool
+    residuals: ResidualSummary | None
+    reading: Sequence[str]
 
 
 def check_exponentiable(spec: Spec) -> None:
     logged = logarithm(spec.formula.response)
-    link = spec.family.link.name if spec.family else "identity"
+    link = spec.family.link.name
     if link not in ("log", "logit", "cloglog") and not (link == "identity" and logged and logged.log_of_base == 1):
         raise UsageError(
             "--exponentiate needs coefficients on a log scale: a log, logit or cloglog link, or log(y) ~ ..."
@@ -44,7 +67,7 @@ def coefficients(fit: Fit, exponentiate: bool = False) -> ResultTable:
 
 
 def model(fit: Fit) -> ResultTable:
-    return ResultTable.of_row({**fit.statistics, "vcov": fit.vcov_label or "classical"})
+    return ResultTable.of_row({**fit.statistics.row(), "vcov": fit.vcov_label or "classical"})
 
 
 def covariance(fit: Fit) -> ResultTable:
@@ -52,28 +75,35 @@ def covariance(fit: Fit) -> ResultTable:
     return ResultTable.of_square("term", fit.design.names, root @ root.T)
 
 
-def _weighted_residuals(final: Iterate, is_perfect: bool, chunk: Chunk) -> Chunk:
-    values = (chunk.numbers(RESPONSE) - final.predictor(chunk, final.design.matrix(chunk))) * (not is_perfect)
-    weights = chunk.optional(WEIGHTS)
-    return Chunk({_RESIDUAL: values if weights is None else values * np.sqrt(weights)}, chunk.rows)
+def _weighted_residuals(on_rows: Callable[[ModelRows], RowFit], is_perfect: bool, rows: ModelRows) -> Chunk:
+    values = np.zeros(len(rows)) if is_perfect else on_rows(rows).residuals
+    return Chunk({_RESIDUAL: values if rows.weights is None else values * np.sqrt(rows.weights)}, rows.rows)
 
 
-def residual_quartiles(fitted: Fitted) -> ResultTable:
-    data = fitted.frame.data.derive(
-        partial(_weighted_residuals, fitted.residuals.final, not fitted.fit.statistics["rss"])
-    )
-    values = quantiles(data, lambda chunk: chunk.numbers(_RESIDUAL), QUARTILES) + 0.0
+def _residuals(fitted: FitWithRows) -> Dataset[Chunk]:
+    return fitted.frame.data.derive(partial(_weighted_residuals, fitted.on_rows, not fitted.fit.statistics.loss))
+
+
+def residual_quartiles(fitted: FitWithRows) -> ResultTable:
+    values = quantiles(_residuals(fitted), lambda chunk: chunk.numbers(_RESIDUAL), QUARTILES) + 0.0
     return ResultTable(("min", "q1", "median", "q3", "max"), [values.tolist()])
 
 
-def each_residual(fitted: Fitted) -> dict[str, float]:
-    """By R's row name. For a fit with few rows."""
-    data = fitted.frame.data
-    chunk = data.collect(partial(_weighted_residuals, fitted.residuals.final, not fitted.fit.statistics["rss"]))
-    names = (str(data.origin.row_number(position)) for position in chunk.positions().tolist())
-    return dict(zip(names, chunk.numbers(_RESIDUAL).tolist(), strict=True))
-
-
-def weights_vary(fitted: Fitted) -> bool:
-    weights = fitted.frame.data.fold(lambda chunk: Moments.of(chunk.numbers(WEIGHTS)))
+def _weights_vary(fitted: FitWithRows) -> bool:
+    if fitted.fit.spec.weights is None:
+        return False
+    weights = fitted.frame.data.fold(lambda rows: Moments.of(rows.weights_or_ones))
     return weights.low < weights.high
+
+
+def residual_summary(fitted: FitWithRows) -> ResidualSummary | None:
+    if not fitted.fit.has(Ability.ADDITIVE_ERRORS):
+        return None
+    data, df = fitted.frame.data, fitted.fit.statistics.df_residual
+    if df > _MOST_DF_TO_LIST or data.rows > _MOST_ROWS_TO_LIST:
+        return ResidualSummary(_weights_vary(fitted), residual_quartiles(fitted).rows[0], {})
+    chunk = _residuals(fitted).collect()
+    names = (str(data.origin.row_number(position)) for position in chunk.positions().tolist())
+    return ResidualSummary(
+        _weights_vary(fitted), None, dict(zip(names, chunk.numbers(_RESIDUAL).tolist(), strict=True))
+    )

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, replace
 
 from regcli.analysis.table import ResultTable
-from regcli.data.chunk import Chunk
 from regcli.engine.dataset import add_each
 from regcli.engine.load import Table
 from regcli.errors import DataError
@@ -12,8 +11,9 @@ from regcli.formula.parser import fail
 from regcli.formula.parts import expand
 from regcli.formula.syntax import Call, Chain
 from regcli.formula.terms import DOT
-from regcli.model.frame import build_frame, learn_evaluator
-from regcli.model.response import RESPONSE
+from regcli.model.evaluator import learn_evaluator
+from regcli.model.frame import build_frame
+from regcli.model.rows import ModelRows
 from regcli.model.spec import Spec
 from regcli.notes import Notes, listed, quoted
 from regcli.numeric.distributions import t_critical, t_p_value
@@ -52,8 +52,8 @@ def t_test(spec: Spec, table: Table, equal_variance: bool, level: float, notes: 
             "Choose two with --subset, or compare them all with regcli anova.",
         )
 
-    def summarise(chunk: Chunk) -> list[Moments]:
-        y = chunk.numbers(RESPONSE)
+    def summarise(chunk: ModelRows) -> list[Moments]:
+        y = chunk.response
         if label is None:
             return [Moments.of(y)]
         return [Moments.of(y[chunk.factor(label).recode({level: 0}) == 0]) for level in levels]

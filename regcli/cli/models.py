@@ -13,14 +13,15 @@ from regcli.engine.load import Table
 from regcli.errors import UsageError
 from regcli.formula.parser import parse
 from regcli.formula.parts import parse_formula
-from regcli.model.fit import Fit, Fitted
+from regcli.model.covariances.choice import parse_vcov
+from regcli.model.estimators.choice import choose_estimator
+from regcli.model.fit import Fit, FitWithRows
 from regcli.model.fitting import fit_model
-from regcli.model.spec import CLASSICAL, Spec
+from regcli.model.spec import Spec
 from regcli.notes import Notes
-from regcli.numeric.families import family_named
 
 if TYPE_CHECKING:
-    from regcli.model.saved import Models
+    from regcli.model.saved import ModelSet
 
 T = TypeVar("T")
 _MODEL_OPTIONS = ("family", "link", "weights", "subset", "center", "ref", "vcov", "by")
@@ -28,18 +29,14 @@ _MODEL_OPTIONS = ("family", "link", "weights", "subset", "center", "ref", "vcov"
 
 def specify(session: Session, text: str) -> Spec:
     family, link, weights, subset, center, ref, vcov, _ = map(session.settings.get, _MODEL_OPTIONS)
-    if link and not family:
-        raise UsageError("--link needs a --family")
-    kind, _, cluster = (vcov or CLASSICAL).partition(":")
     spec = Spec(
         parse_formula(text),
-        family_named(family, link) if family else None,
+        choose_estimator(family, link),
         None if weights is None else parse(weights),
         None if subset is None else parse(subset),
         center or (),
         {name: clean(level) for name, level in ref or ()},
-        kind,
-        cluster.strip("`") or None,
+        parse_vcov(vcov or "classical"),
     )
     spec.check()
     return spec
@@ -59,11 +56,13 @@ def load_one(session: Session, path: str, formula: str, is_copied: bool = False)
     return spec, table
 
 
-def each_fit(session: Session, spec: Spec, table: Table, work: Callable[[Fitted, Notes], T]) -> Iterator[tuple[Key, T]]:
+def each_fit(
+    session: Session, spec: Spec, table: Table, work: Callable[[FitWithRows, Notes], T]
+) -> Iterator[tuple[Key, T]]:
     return session.each(table, lambda rows, notes: work(fit_model(spec, rows, notes), notes))
 
 
-def load_saved(session: Session, path: str) -> Models:
+def load_saved(session: Session, path: str) -> ModelSet:
     from regcli.model.saved import load_models
 
     models = load_models(path)
@@ -82,7 +81,7 @@ def each_estimate(
     path: str,
     formulas: Sequence[str],
     check: Callable[[Spec], None],
-    work: Callable[[Fit, Fitted | None, Notes], T],
+    work: Callable[[Fit, FitWithRows | None, Notes], T],
 ) -> list[tuple[Key, T]]:
     """For commands that take either DATA FORMULA or a saved model, which comes without its rows."""
     if formulas:

@@ -72,13 +72,6 @@ def _encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
-def _vcov(text: str) -> str:
-    kind, colon, column = text.partition(":")
-    if not re.fullmatch(r"classical|hc[0-3]|cluster:.+", kind.lower() + colon + column, re.DOTALL):
-        raise click.BadParameter("it must be classical, hc0, hc1, hc2, hc3 or cluster:COLUMN.")
-    return kind.lower() + colon + column
-
-
 def _in(section: str) -> Callable[..., Option]:
     return lambda *names, **settings: Option(*names, section=section, **settings)
 
@@ -109,7 +102,7 @@ MODEL = (
     SUBSET,
     column_list("--center", section="Model", help="Subtract these columns' means first."),
     REF,
-    _model("--vcov", metavar="KIND", convert=_vcov, help="Standard errors: classical, hc0 to hc3, or cluster:COL."),
+    _model("--vcov", metavar="KIND", help="Standard errors: classical, hc0 to hc3, or cluster:COL."),
     BY,
 )
 INPUT = (

@@ -17,7 +17,7 @@ from regcli.render import destination, tables
 
 if TYPE_CHECKING:
     from regcli.analysis.pictures.picture import Picture
-    from regcli.engine.rows import Rows
+    from regcli.engine.rows import RowOutput
 
 _MOST_PANELS = 64
 
@@ -113,14 +113,14 @@ class Output:
             self._notes.note(tables.GUARD_NOTE)
         return text
 
-    def add_columns(self, rows: Rows, headings: Mapping[str, str]) -> None:
+    def add_columns(self, rows: RowOutput, headings: Mapping[str, str]) -> None:
         """Under names that the input does not have."""
         for key, heading in headings.items():
             rows.added[key] = free_name(heading, [name.strip() for name in rows.header])
             if rows.added[key] != heading:
                 self._notes.note(f"the input has a column {heading}, so the new one is {rows.added[key]}")
 
-    def rows(self, rows: Rows, name: str, finish: Callable[[], None] = lambda: None) -> None:
+    def rows(self, rows: RowOutput, name: str, finish: Callable[[], None] = lambda: None) -> None:
         """`finish` runs after the last row, and may add notes."""
         from regcli.render.row_output import write_rows
 

@@ -7,35 +7,35 @@ from functools import partial
 from itertools import product
 
 from regcli import limits
-from regcli.analysis.predict import MISSING, NO_MODEL, Predictor, Request, Tally, unpredicted
+from regcli.analysis.predict import MISSING, NO_MODEL, NoteCounts, Predictor, Request, unpredicted
 from regcli.cli.models import each_fit, load_one, load_saved
 from regcli.cli.session import Session
 from regcli.data.names import Names
 from regcli.data.source import Source
 from regcli.engine.groups import Key, group_name
 from regcli.engine.load import Table
-from regcli.engine.rows import Annotate, Rows, annotate, annotate_groups, on_this_machine
+from regcli.engine.rows import Annotate, RowOutput, annotate, annotate_groups, on_this_machine
 from regcli.errors import DataError, UsageError
 from regcli.model.baseline import describe_inputs, smearing
-from regcli.model.fit import Fitted
-from regcli.model.saved import Model, Models
+from regcli.model.fit import FitWithRows
+from regcli.model.saved import Model, ModelSet
 from regcli.notes import Notes, listed
 
 
 def models_for(
     session: Session, data: str, formulas: Sequence[str], request: Request, is_copied: bool
-) -> tuple[Models, Table | None]:
+) -> tuple[ModelSet, Table | None]:
     """With the rows that they were fitted on, unless they were saved."""
     table = None
 
-    def model(fitted: Fitted, notes: Notes) -> Model:
+    def model(fitted: FitWithRows, notes: Notes) -> Model:
         baseline = describe_inputs(fitted.frame)
         baseline.smearing = smearing(fitted) if request.back_transform else None
         return Model(fitted.fit, baseline)
 
     if formulas:
         spec, table = load_one(session, data, formulas[0], is_copied)
-        models = Models(spec, table.readings, session.by, dict(each_fit(session, spec, table, model)))
+        models = ModelSet(spec, table.readings, session.by, dict(each_fit(session, spec, table, model)))
     else:
         models = load_saved(session, data)
     request.check(models.spec)
@@ -46,14 +46,14 @@ def models_for(
     return models, table
 
 
-def new_rows(session: Session, models: Models, path: str) -> Table:
+def new_rows(session: Session, models: ModelSet, path: str) -> Table:
     needed = models.inputs()
     source = session.open(path, list(needed), is_copied=True)
     models.require(needed, source)
     return session.load(source, needed, locally=True, may_be_empty=True)
 
 
-def grid_rows(session: Session, models: Models, at: Sequence[tuple[str, str]]) -> Table:
+def grid_rows(session: Session, models: ModelSet, at: Sequence[tuple[str, str]]) -> Table:
     """Every combination of the values, the first varying fastest, and in each group unless one is named."""
     needed = models.inputs()
     names = Names(list(needed), "the model")
@@ -76,7 +76,7 @@ def grid_rows(session: Session, models: Models, at: Sequence[tuple[str, str]]) -
         raise UsageError(f"--at: {error.message.partition(': ')[2] or error.message}") from None
 
 
-def predicted(session: Session, models: Models, table: Table, request: Request, tally: Tally) -> Rows:
+def predicted(session: Session, models: ModelSet, table: Table, request: Request, tally: NoteCounts) -> RowOutput:
     def for_group(key: Key | None, rows: Table) -> Annotate:
         if key is None:
             return partial(unpredicted, request, tally, MISSING, f"missing {listed(models.by, joiner='or')}")

@@ -8,7 +8,7 @@ from regcli.cli.session import GroupLog, Session
 from regcli.data.chunk import Chunk, Column
 from regcli.engine.groups import Key
 from regcli.engine.load import Table
-from regcli.engine.rows import UNANSWERED, Annotate, Rows, annotate, annotate_groups, on_this_machine
+from regcli.engine.rows import UNANSWERED, Annotate, RowOutput, annotate, annotate_groups, on_this_machine
 from regcli.notes import Notes
 
 
@@ -18,7 +18,7 @@ def annotated(
     names: Sequence[str],
     prepare: Callable[[Table, Notes], Annotate],
     is_replacing: bool = False,
-) -> Rows:
+) -> RowOutput:
     """Rows of a group without a result, or of no group, get empty cells."""
     if not session.by:
         new_columns = prepare(table, session.notes)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 
@@ -99,9 +99,6 @@ class Chunk:
         assert not isinstance(column, Factor)
         return column
 
-    def optional(self, name: str) -> Floats | None:
-        return self.numbers(name) if name in self.columns else None
-
     def factor(self, name: str) -> Factor:
         column = self.columns[name]
         assert isinstance(column, Factor)
@@ -110,27 +107,41 @@ class Chunk:
     def positions(self) -> Integers:
         return np.arange(self.rows.start, self.rows.stop) if isinstance(self.rows, range) else self.rows
 
-    def copy(self) -> Chunk:
-        columns = {
-            n: replace(c, codes=c.codes.copy()) if isinstance(c, Factor) else c.copy() for n, c in self.columns.items()
-        }
-        return Chunk(columns, self.positions().copy())
+    def copy(self) -> Self:
+        columns = {name: _copied(column) for name, column in self.columns.items()}
+        return type(self)(columns, self.positions().copy())
 
-    def take(self, rows: slice | Integers) -> Chunk:
+    def take(self, rows: slice | Integers) -> Self:
         if isinstance(rows, slice):
             columns = {name: c[rows] if isinstance(c, Factor) else c[..., rows] for name, c in self.columns.items()}
-            return Chunk(columns, self.rows[rows])
+            return type(self)(columns, self.rows[rows])
         # A column that stands under two names is copied once.
         distinct = {id(column): column for column in self.columns.values()}
         taken = {key: c[rows] if isinstance(c, Factor) else c.take(rows, -1) for key, c in distinct.items()}
-        return Chunk({name: taken[id(column)] for name, column in self.columns.items()}, self.positions().take(rows))
+        columns = {name: taken[id(column)] for name, column in self.columns.items()}
+        return type(self)(columns, self.positions().take(rows))
+
+    def where(self, is_kept: Mask) -> Self:
+        return self if is_kept.all() else self.take(np.flatnonzero(is_kept))
 
 
-def concatenate(chunks: Sequence[Chunk]) -> Chunk:
+AnyChunk = TypeVar("AnyChunk", bound=Chunk)
+
+
+def private_name(name: str) -> str:
+    """For a column of our own among a user's, whose names never begin with a null character."""
+    return f"\0{name}"
+
+
+def _copied(column: Column) -> Column:
+    return replace(column, codes=column.codes.copy()) if isinstance(column, Factor) else column.copy()
+
+
+def concatenate(chunks: Sequence[AnyChunk]) -> AnyChunk:
     if len(chunks) == 1:
         return chunks[0]
     columns = {name: _join([chunk.columns[name] for chunk in chunks]) for name in chunks[0].columns}
-    return Chunk(columns, np.concatenate([chunk.positions() for chunk in chunks]))
+    return type(chunks[0])(columns, np.concatenate([chunk.positions() for chunk in chunks]))
 
 
 def _join(parts: list[Any]) -> Column:

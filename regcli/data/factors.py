@@ -32,6 +32,17 @@ def distinct_values(values: Floats | Integers) -> tuple[list[Any], Integers]:
     return distinct.tolist(), codes.astype(np.int32)
 
 
+KeyValue = float | str
+
+
+def distinct_keys(column: Column) -> tuple[list[KeyValue], Integers]:
+    """The values that occur in a column with none missing, and each row's place among them."""
+    if not isinstance(column, Factor):
+        return distinct_values(column)
+    distinct, places = distinct_values(column.codes)
+    return [column.levels[code] for code in distinct], places
+
+
 def _distinct_where(values: Floats | Integers, present: Any) -> tuple[list[Any], Integers]:
     if present.all():
         return distinct_values(values)

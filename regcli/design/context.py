@@ -20,7 +20,7 @@ from regcli.numeric.moments import Moments
 class Survey:
     """Passes over all rows of one argument of a call."""
 
-    data: Dataset
+    data: Dataset[Chunk]
     argument: Callable[[Chunk], Value]
     text: str
     is_date: bool

@@ -11,19 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regcli.data.chunk import Chunk, Column
-from regcli.design.scope import Scope
-from regcli.design.values import Basis, Misuse, as_column, numeric
-from regcli.formula.parser import fail
+from regcli.data.chunk import Chunk
 from regcli.formula.parts import Formula
-from regcli.formula.syntax import Node
 from regcli.formula.terms import Term
 from regcli.numeric.arrays import Floats, Integers
 from regcli.numeric.bases import polynomial_contrasts
 from regcli.numeric.matrix import Indicators, Matrix
 
 INTERCEPT = "(Intercept)"
-OFFSET = "(offset)"
 # Below either size, a block of dummies costs less than working from the codes.
 _FEW_DUMMIES, _FEW_DUMMY_CELLS = 3, 20_000
 
@@ -74,14 +69,17 @@ class _Part(NamedTuple):
 @dataclass(frozen=True)
 class Design:
     formula: Formula
-    scope: Scope
     codings: Mapping[str, Coding]
     outcomes: tuple[str, ...] = ()
     """The two levels of a text response: failure, then success."""
 
+    @property
+    def intercept(self) -> bool:
+        return self.formula.main.intercept
+
     @cached_property
     def _terms(self) -> list[list[_Part]]:
-        terms, needs_constant = [], not self.formula.main.intercept
+        terms, needs_constant = [], not self.intercept
         for index, term in enumerate(self.formula.main.terms):
             parts = []
             for label in term:
@@ -100,7 +98,7 @@ class Design:
 
     @cached_property
     def term_columns(self) -> list[range]:
-        columns, start = [], int(self.formula.main.intercept)
+        columns, start = [], int(self.intercept)
         for parts in self._terms:
             stop = start + math.prod([part.width for part in parts])
             columns.append(range(start, stop))
@@ -109,7 +107,7 @@ class Design:
 
     @cached_property
     def width(self) -> int:
-        return self.term_columns[-1].stop if self.term_columns else int(self.formula.main.intercept)
+        return self.term_columns[-1].stop if self.term_columns else int(self.intercept)
 
     @cached_property
     def dense_width(self) -> int:
@@ -118,7 +116,7 @@ class Design:
 
     @cached_property
     def names(self) -> list[str]:
-        names = [INTERCEPT] * self.formula.main.intercept
+        names = [INTERCEPT] if self.intercept else []
         for parts in self._terms:
             names += [":".join(combination[::-1]) for combination in product(*[part.names() for part in parts[::-1]])]
         return names
@@ -126,7 +124,7 @@ class Design:
     def matrix(self, variables: Chunk) -> Matrix:
         """From evaluated variables, which have no missing value and no unknown level."""
         rows = len(variables)
-        dense, dense_at, indicators = ([np.ones(rows)], [0], []) if self.formula.main.intercept else ([], [], [])
+        dense, dense_at, indicators = ([np.ones(rows)], [0], []) if self.intercept else ([], [], [])
         for parts, columns in zip(self._terms, self.term_columns, strict=True):
             if len(parts) == 1 and parts[0].coding == NUMERIC:
                 dense.append(variables.numbers(parts[0].label))
@@ -173,24 +171,3 @@ def _encode(parts: list[_Part], variables: Chunk) -> tuple[list[tuple[int, Float
             ]
         stride *= part.width
     return products, offsets, None if cells is None else np.where(cells < 0, len(offsets), cells)
-
-
-def evaluate_variables(formula: Formula, scope: Scope, chunk: Chunk) -> tuple[dict[str, Column], dict[str, Coding]]:
-    """The predictors and the offset, and the codings of those that are bases."""
-    columns: dict[str, Column] = {}
-    bases = {}
-    for label, node in formula.variables.items():
-        value = scope.per_row(node, chunk)
-        if isinstance(value, Basis):
-            bases[label] = Coding(tuple(value.suffixes))
-        columns[label] = as_column(value)
-    if formula.main.offsets:
-        columns[OFFSET] = np.sum([numbers_per_row(scope, node, chunk) for node in formula.main.offsets], axis=0)
-    return columns, bases
-
-
-def numbers_per_row(scope: Scope, node: Node, chunk: Chunk) -> Floats:
-    try:
-        return numeric(scope.per_row(node, chunk))
-    except Misuse as misuse:
-        fail(node, *misuse.args)

@@ -14,11 +14,12 @@ import numpy as np
 from regcli.data.chunk import Chunk, Column, Factor
 from regcli.design.context import Survey
 from regcli.design.functions import FUNCTIONS, traits
-from regcli.design.values import BINARY, UNARY, Basis, Misuse, Value, is_per_row
+from regcli.design.values import BINARY, UNARY, Basis, Misuse, Value, is_per_row, numeric
 from regcli.engine.dataset import Dataset
 from regcli.formula.parser import fail
 from regcli.formula.syntax import Call, Chain, Literal, Name, Node, Parenthesised, Unary
 from regcli.notes import listed
+from regcli.numeric.arrays import Floats
 
 BUILT_IN: dict[str, Value] = {"pi": math.pi, "T": True, "F": False}
 """Names that mean this unless the data has a column of just that name."""
@@ -39,14 +40,14 @@ class Scope:
     constants: dict[str, Any] = field(default_factory=dict)
     """By the text of the call that they serve."""
 
-    def learn(self, nodes: Iterable[Node], data: Dataset) -> None:
+    def learn(self, nodes: Iterable[Node], data: Dataset[Chunk]) -> None:
         """Evaluate on no rows, which finds misuse and lets each call ask for the passes that it needs."""
         if calls := [node for node in nodes if not isinstance(node, Name)]:
             template = data.template()
             for node in calls:
                 self.evaluate(node, template, data)
 
-    def evaluate(self, node: Node, chunk: Chunk, data: Dataset | None = None) -> Value:
+    def evaluate(self, node: Node, chunk: Chunk, data: Dataset[Chunk] | None = None) -> Value:
         if isinstance(node, Name):
             if node.name not in chunk.columns:
                 return BUILT_IN[node.name]
@@ -57,7 +58,7 @@ class Scope:
         except Misuse as misuse:
             fail(node, *misuse.args)
 
-    def _compound(self, node: Node, chunk: Chunk, data: Dataset | None) -> Value:
+    def _compound(self, node: Node, chunk: Chunk, data: Dataset[Chunk] | None) -> Value:
         match node:
             case Literal():
                 return node.value
@@ -105,6 +106,12 @@ class Scope:
         if not isinstance(value, np.ndarray | Factor | Basis):
             fail(node, f"{node.text} is a constant, where a value for each row is needed")
         return value
+
+    def numbers(self, node: Node, chunk: Chunk) -> Floats:
+        try:
+            return numeric(self.per_row(node, chunk))
+        except Misuse as misuse:
+            fail(node, *misuse.args)
 
 
 @cache
@@ -168,7 +175,7 @@ class _CallContext:
     scope: Scope
     call: Call
     per_row: list[Node]
-    data: Dataset | None
+    data: Dataset[Chunk] | None
 
     @property
     def text(self) -> str:

@@ -19,7 +19,7 @@ from regcli.data.file import Share
 from regcli.data.scratch import Scratch
 from regcli.data.source import Source, open_file
 from regcli.engine.dataset import Executor, Part
-from regcli.engine.load import PieceReport, Plan
+from regcli.engine.load import PieceReport, ReadPlan
 from regcli.engine.workers import Workers
 from regcli.errors import MachineError, UsageError
 from regcli.notes import Notes
@@ -45,7 +45,7 @@ sizeof.register(Chunk, _chunk_bytes)
 
 
 def _read_share(
-    path: str, size: int, wanted: Sequence[str], plan: Plan, number: int, share: Share
+    path: str, size: int, wanted: Sequence[str], plan: ReadPlan, number: int, share: Share
 ) -> tuple[list[Chunk], list[PieceReport]]:
     scratch = Scratch()
     if not os.path.isfile(path) or os.path.getsize(path) != size:
@@ -135,7 +135,7 @@ class Cluster:
         for chunk, (rows, summary) in zip(chunks, summaries, strict=True):
             yield Part(chunk, rows), summary
 
-    def read(self, source: Source, plan: Plan) -> tuple[Executor, Iterator[tuple[Part, PieceReport]]]:
+    def read(self, source: Source, plan: ReadPlan) -> tuple[Executor, Iterator[tuple[Part, PieceReport]]]:
         if source.path == STANDARD_INPUT:
             raise UsageError("workers cannot read standard input", "Give a file, folder or glob that they can reach.")
         submit, shares = self._client.submit, []

@@ -6,11 +6,11 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from regcli.data.chunk import Chunk, concatenate
+from regcli.data.chunk import AnyChunk, Chunk, concatenate
 from regcli.engine.store import Store
 from regcli.engine.workers import Workers
 from regcli.errors import DataError, RowError
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from regcli.engine.origin import Origin
 
 T = TypeVar("T")
+OtherChunk = TypeVar("OtherChunk", bound=Chunk)
 
 
 class Part(NamedTuple):
@@ -34,9 +35,9 @@ class Part(NamedTuple):
 
 
 class Executor(Protocol):
-    def run(self, summarise: Callable[[Chunk], T], parts: Sequence[Part]) -> Iterator[T]: ...
+    def run(self, summarise: Callable[[Any], T], parts: Sequence[Part]) -> Iterator[T]: ...
 
-    def derive(self, work: Callable[[Chunk], tuple[Chunk, T]], parts: Sequence[Part]) -> Iterator[tuple[Part, T]]:
+    def derive(self, work: Callable[[Any], tuple[Chunk, T]], parts: Sequence[Part]) -> Iterator[tuple[Part, T]]:
         """Keep the chunks that `work` makes, and give back only their summaries."""
         ...
 
@@ -57,10 +58,10 @@ class Threads:
     def _each(self, work: Callable[[Part], T], parts: Sequence[Part]) -> Iterator[T]:
         return map(work, parts) if len(parts) == 1 else self.workers.map(work, parts, "Computing", len(parts))
 
-    def run(self, summarise: Callable[[Chunk], T], parts: Sequence[Part]) -> Iterator[T]:
+    def run(self, summarise: Callable[[Any], T], parts: Sequence[Part]) -> Iterator[T]:
         return self._each(lambda part: summarise(self.get(part)), parts)
 
-    def derive(self, work: Callable[[Chunk], tuple[Chunk, T]], parts: Sequence[Part]) -> Iterator[tuple[Part, T]]:
+    def derive(self, work: Callable[[Any], tuple[Chunk, T]], parts: Sequence[Part]) -> Iterator[tuple[Part, T]]:
         def keep(part: Part) -> tuple[Part, T]:
             loaded = self.store.get(part.handle)
             chunk, summary = work(part.cut(loaded))
@@ -80,7 +81,7 @@ def add_each(first: Iterable[Any], second: Iterable[Any]) -> Any:
 
 
 @dataclass(frozen=True)
-class Dataset:
+class Dataset(Generic[AnyChunk]):
     """Summaries are merged in the order of the chunks, so results do not depend on who worked them out."""
 
     executor: Executor
@@ -92,15 +93,15 @@ class Dataset:
     def rows(self) -> int:
         return sum(part.rows for part in self.parts)
 
-    def map(self, summarise: Callable[[Chunk], T]) -> Iterator[T]:
+    def map(self, summarise: Callable[[AnyChunk], T]) -> Iterator[T]:
         return self.located(self.executor.run(summarise, self.parts))
 
-    def fold(self, summarise: Callable[[Chunk], T], merge: Callable[[T, T], T] = operator.add) -> T:
+    def fold(self, summarise: Callable[[AnyChunk], T], merge: Callable[[T, T], T] = operator.add) -> T:
         return reduce(merge, self.map(summarise))
 
     def transform(
-        self, work: Callable[[Chunk], tuple[Chunk, T]], merge: Callable[[T, T], T] = operator.add
-    ) -> tuple[Dataset, T]:
+        self, work: Callable[[AnyChunk], tuple[OtherChunk, T]], merge: Callable[[T, T], T] = operator.add
+    ) -> tuple[Dataset[OtherChunk], T]:
         """The chunks that `work` makes, and their merged summary."""
         parts = []
 
@@ -112,18 +113,18 @@ class Dataset:
         merged = reduce(merge, summaries())
         return Dataset(self.executor, [part for part in parts if part.rows] or parts[:1], self.origin), merged
 
-    def derive(self, work: Callable[[Chunk], Chunk]) -> Dataset:
+    def derive(self, work: Callable[[AnyChunk], OtherChunk]) -> Dataset[OtherChunk]:
         return self.transform(lambda chunk: (work(chunk), 0))[0]
 
-    def collect(self, choose: Callable[[Chunk], Chunk] = lambda chunk: chunk) -> Chunk:
+    def collect(self, choose: Callable[[AnyChunk], AnyChunk] = lambda chunk: chunk) -> AnyChunk:
         """The rows that `choose` gives, all in memory."""
         return concatenate(list(self.map(choose)))
 
-    def template(self) -> Chunk:
+    def template(self) -> AnyChunk:
         """The columns with no rows."""
         return replace(self, parts=self.parts[:1]).collect(lambda chunk: chunk.take(slice(0)))
 
-    def in_parts_of(self, most: int) -> Dataset:
+    def in_parts_of(self, most: int) -> Dataset[AnyChunk]:
         if all(part.rows <= most for part in self.parts):
             return self
         spans = (

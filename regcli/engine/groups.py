@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from regcli.data.chunk import Chunk
+from regcli.data.chunk import Chunk, private_name
 from regcli.data.factors import Levels, as_factor, crossed
 from regcli.engine.load import Table
 from regcli.engine.partition import partition
@@ -14,7 +14,7 @@ from regcli.notes import listed
 from regcli.numeric.arrays import Integers
 
 Key = tuple[str, ...]
-_GROUP = "(group)"
+_GROUP = private_name("group")
 _SEPARATOR = "\0"
 
 

@@ -30,7 +30,7 @@ class PieceReport(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Plan:
+class ReadPlan:
     """Which columns to read from each file, and how."""
 
     indexes: Mapping[str, list[int]]
@@ -59,11 +59,11 @@ class Plan:
         return Chunk(columns, range(position, position + batch.rows)), report
 
 
-Reader = Callable[[Source, Plan], tuple[Executor, Iterator[tuple[Part, PieceReport]]]]
+Reader = Callable[[Source, ReadPlan], tuple[Executor, Iterator[tuple[Part, PieceReport]]]]
 
 
 def reader_on(threads: Callable[[], Threads]) -> Reader:
-    def read(source: Source, plan: Plan) -> tuple[Executor, Iterator[tuple[Part, PieceReport]]]:
+    def read(source: Source, plan: ReadPlan) -> tuple[Executor, Iterator[tuple[Part, PieceReport]]]:
         executor = threads()
 
         def keep(item: tuple[int, Piece]) -> tuple[Part, PieceReport]:
@@ -84,7 +84,7 @@ def reader_on(threads: Callable[[], Threads]) -> Reader:
 class Table:
     """Loaded columns, under the names by which the command asked for them."""
 
-    data: Dataset
+    data: Dataset[Chunk]
     readings: Mapping[str, Reading]
 
     @property
@@ -98,7 +98,8 @@ class Table:
     def of_kind(self, names: Sequence[str], kinds: Sequence[Kind], are_required: bool) -> list[str]:
         """Those of the columns that hold numbers, or whatever `kinds` allows."""
         found = [name for name in names if self.readings[name].kind in kinds]
-        if others := [name for name in names if name not in found] * are_required:
+        others = [name for name in names if name not in found]
+        if others and are_required:
             raise DataError(f"{listed(others)} in {self.source.label} is not a column of numbers")
         if not found:
             raise DataError(f"{self.source.label} has no column of numbers")
@@ -114,7 +115,9 @@ def load(source: Source, uses: Mapping[str, Use], read: Reader, notes: Notes, ma
         for name, at in indexes.items()
     }
     while True:
-        executor, answers = read(source, Plan(indexes, {n: t.reading for n, t in types.items()}, source.options, marks))
+        executor, answers = read(
+            source, ReadPlan(indexes, {n: t.reading for n, t in types.items()}, source.options, marks)
+        )
         origin, parts, tallies = Origin(source), [], {name: Tally() for name in types}
         left_out: Counter[str] = Counter()
         for part, report in answers:

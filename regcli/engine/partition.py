@@ -6,12 +6,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from regcli.data.chunk import Chunk, concatenate
+from regcli.data.chunk import Chunk, concatenate, private_name
 from regcli.engine.dataset import Dataset, Part, Threads
 from regcli.engine.store import Store
 from regcli.numeric.arrays import Integers
 
-_KEY = "(key)"
+_KEY = private_name("key")
 _BATCH_CELLS = 1 << 21
 _PARTS_PER_BATCH = 3
 
@@ -34,8 +34,8 @@ def _sorted(chunk: Chunk, span: range) -> tuple[Chunk, Integers]:
 
 
 def partition(
-    data: Dataset, keys: Callable[[Chunk], Integers], sizes: Sequence[int], dropped: Collection[str] = ()
-) -> Iterator[Dataset]:
+    data: Dataset[Chunk], keys: Callable[[Chunk], Integers], sizes: Sequence[int], dropped: Collection[str] = ()
+) -> Iterator[Dataset[Chunk]]:
     """A dataset for each key from 0 upwards, with its rows in their first order.
 
     `sizes` counts each key's rows, and `dropped` are columns that the datasets can do without.
@@ -69,7 +69,7 @@ def partition(
         yield from _unpack(replace(data, parts=[s for s in slices if s.rows] or slices[:1]), bucket, part_rows)
 
 
-def _unpack(bucket: Dataset, keys: range, part_rows: int) -> Iterator[Dataset]:
+def _unpack(bucket: Dataset[Chunk], keys: range, part_rows: int) -> Iterator[Dataset[Chunk]]:
     source = bucket.executor
     assert isinstance(source, Threads)
     # What is worked out for these keys goes when they do.

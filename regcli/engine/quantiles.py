@@ -9,13 +9,12 @@ from functools import partial
 
 import numpy as np
 
-from regcli.data.chunk import Chunk
+from regcli.data.chunk import AnyChunk
 from regcli.engine.dataset import Dataset
 from regcli.numeric.arrays import Floats
 
 QUARTILES = (0.0, 0.25, 0.5, 0.75, 1.0)
 _SAMPLE_BUDGET = 1 << 18
-_Values = Callable[[Chunk], Floats]
 _Bracket = tuple[float, float]
 
 
@@ -32,7 +31,7 @@ class _Census:
         return _Census(self.through_low + other.through_low, self.before_high + other.before_high, self.samples)
 
 
-def _survey(values: _Values, steps: dict[_Bracket, int], chunk: Chunk) -> list[_Census]:
+def _survey(values: Callable[[AnyChunk], Floats], steps: dict[_Bracket, int], chunk: AnyChunk) -> list[_Census]:
     ordered = np.sort(values(chunk))
     censuses = []
     for (low, high), step in steps.items():
@@ -41,7 +40,9 @@ def _survey(values: _Values, steps: dict[_Bracket, int], chunk: Chunk) -> list[_
     return censuses
 
 
-def order_statistics(data: Dataset, values: _Values, ranks: Callable[[int], Sequence[int]]) -> tuple[int, Floats]:
+def order_statistics(
+    data: Dataset[AnyChunk], values: Callable[[AnyChunk], Floats], ranks: Callable[[int], Sequence[int]]
+) -> tuple[int, Floats]:
     """The number of finite values, and those at `ranks(number)`, counting from 0."""
     chunks = len(data.parts)
     sizes: dict[_Bracket, int] = {(-math.inf, math.inf): data.rows}
@@ -73,7 +74,7 @@ def order_statistics(data: Dataset, values: _Values, ranks: Callable[[int], Sequ
     return count, np.array([found[below + rank] for rank in ranks(count)] if count else [])
 
 
-def quantiles(data: Dataset, values: _Values, probabilities: Sequence[float]) -> Floats:
+def quantiles(data: Dataset[AnyChunk], values: Callable[[AnyChunk], Floats], probabilities: Sequence[float]) -> Floats:
     """Of the finite values, interpolated as R does by default."""
 
     def neighbours(count: int) -> list[int]:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from regcli.data import arrow
-from regcli.data.chunk import Chunk, Column, first_position
+from regcli.data.chunk import Chunk, Column, first_position, private_name
 from regcli.data.file import Piece, Share
 from regcli.data.source import Source
 from regcli.engine.dataset import Dataset, Part, Threads
@@ -22,7 +22,7 @@ from regcli.engine.store import Store
 from regcli.engine.workers import Workers
 
 T = TypeVar("T")
-UNANSWERED = "(unanswered)"
+UNANSWERED = private_name("unanswered")
 """An optional new column that is 1 in rows whose group has no result."""
 Annotate = Callable[[Chunk], dict[str, Column]]
 """The new columns for some rows."""
@@ -52,7 +52,7 @@ class Block:
 
 
 @dataclass
-class Rows:
+class RowOutput:
     """A table too long to hold, which is made a block at a time as it is written."""
 
     table: Table
@@ -119,7 +119,7 @@ def on_this_machine(table: Table, workers: Workers) -> Table:
     )
 
 
-def annotate(table: Table, workers: Workers, new_columns: Annotate) -> Rows:
+def annotate(table: Table, workers: Workers, new_columns: Annotate) -> RowOutput:
     """The table must be on this machine, and as it was loaded."""
     executor = table.data.executor
     assert isinstance(executor, Threads)
@@ -127,10 +127,10 @@ def annotate(table: Table, workers: Workers, new_columns: Annotate) -> Rows:
     def annotated() -> Iterator[Callable[[], Mapping[str, Column]]]:
         return (lambda part=part: new_columns(executor.get(part)) for part in table.data.parts)
 
-    return Rows(table, workers, annotated)
+    return RowOutput(table, workers, annotated)
 
 
-def annotate_groups(groups: Groups, workers: Workers, for_group: Callable[[Key | None, Table], Annotate]) -> Rows:
+def annotate_groups(groups: Groups, workers: Workers, for_group: Callable[[Key | None, Table], Annotate]) -> RowOutput:
     """Work group by group, then put the rows back in the input's order."""
     origin = groups.table.data.origin
     results, parts = Threads(workers, Store()), list[Part]()
@@ -139,7 +139,7 @@ def annotate_groups(groups: Groups, workers: Workers, for_group: Callable[[Key |
         parts += table.data.map(lambda chunk, new=new_columns: results.put(Chunk(new(chunk), chunk.rows)))  # type: ignore[misc]
     starts = np.array(list(origin.pieces))
 
-    def in_order(piece: Dataset) -> Callable[[], Mapping[str, Column]]:
+    def in_order(piece: Dataset[Chunk]) -> Callable[[], Mapping[str, Column]]:
         chunk = piece.collect()
         return lambda: chunk.take(np.argsort(chunk.positions(), kind="stable")).columns
 
@@ -147,7 +147,7 @@ def annotate_groups(groups: Groups, workers: Workers, for_group: Callable[[Key |
         sizes = [piece.rows for piece in origin.pieces.values()]
         if not parts:
             return iter([dict] * len(sizes))
-        data = Dataset(results, parts, origin)
+        data = Dataset[Chunk](results, parts, origin)
         return map(in_order, partition(data, lambda chunk: starts.searchsorted(chunk.positions(), "right") - 1, sizes))
 
-    return Rows(groups.table, workers, annotated)
+    return RowOutput(groups.table, workers, annotated)

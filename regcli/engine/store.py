@@ -43,6 +43,7 @@ class Spooled:
 
     columns: dict[str, _Array | _Factor]
     rows: range | _Array
+    kind: type[Chunk]
 
     def __len__(self) -> int:
         return len(self.rows) if isinstance(self.rows, range) else self.rows.shape[0]
@@ -79,7 +80,8 @@ class Store:
         size = sum(_bytes(part) for part in (*chunk.columns.values(), chunk.rows) if id(part) not in held)
         with self._lock:
             fits = size <= self._budget
-            self._budget -= size * fits
+            if fits:
+                self._budget -= size
         return fits
 
     def _write(self, chunk: Chunk, known: dict[int, Any]) -> Spooled:
@@ -103,7 +105,8 @@ class Store:
                     known[id(part)] = add(part)
             return known[id(part)]
 
-        spooled = Spooled({name: entry(column) for name, column in chunk.columns.items()}, entry(chunk.rows))
+        columns = {name: entry(column) for name, column in chunk.columns.items()}
+        spooled = Spooled(columns, entry(chunk.rows), type(chunk))
         if region.length:
             region.start = self._scratch.append(buffers)
         return spooled
@@ -126,4 +129,4 @@ class Store:
 
         loaded = {id(entry): column(entry) for entry in stored.columns.values()}
         rows = stored.rows if isinstance(stored.rows, range) else array(stored.rows)
-        return Chunk({name: loaded[id(entry)] for name, entry in stored.columns.items()}, rows)
+        return stored.kind({name: loaded[id(entry)] for name, entry in stored.columns.items()}, rows)

@@ -92,6 +92,11 @@ class Call(Node):
         return tuple(value for _, value in self.arguments)
 
 
+def call_of(function: str, **arguments: Node | None) -> Call:
+    """With those of the named arguments that are given."""
+    return Call(function, tuple((name, node) for name, node in arguments.items() if node))
+
+
 def spell_name(name: str) -> str:
     if re.fullmatch(NAME_PATTERN, name) and name not in _RESERVED:
         return name

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from regcli.data.chunk import Chunk, Factor
+from regcli.data.chunk import Factor
 from regcli.data.factors import Levels
 from regcli.design.functions import traits
 from regcli.engine.dataset import add_each
 from regcli.formula.syntax import Call, Chain, Literal, Name, Node
-from regcli.model.fit import Fit, Fitted, Residuals
-from regcli.model.frame import Frame, raw
-from regcli.model.regression import weights_of
-from regcli.model.response import RESPONSE
+from regcli.model.estimators.estimator import Ability
+from regcli.model.fit import Fit, FitWithRows, RowFit
+from regcli.model.frame import Frame
+from regcli.model.rows import ModelRows
 from regcli.numeric.arrays import Floats, Mask
 from regcli.numeric.distributions import t_critical
-from regcli.numeric.families import GAUSSIAN
 from regcli.numeric.matrix import Covariance
 from regcli.numeric.moments import Moments
 
@@ -103,8 +103,8 @@ def logarithm(node: Node) -> Logarithm | None:
 def describe_inputs(frame: Frame) -> Baseline:
     names = [name for name in frame.design.formula.predictor_columns if name in frame.table.readings]
 
-    def summarise(chunk: Chunk) -> list[Levels | Moments]:
-        columns = (chunk.columns[raw(name)] for name in names)
+    def summarise(chunk: ModelRows) -> list[Levels | Moments]:
+        columns = (chunk.input(name) for name in names)
         return [Levels.of(column) if isinstance(column, Factor) else Moments.of(column) for column in columns]
 
     baseline = Baseline({}, {})
@@ -119,42 +119,43 @@ def describe_inputs(frame: Frame) -> Baseline:
     return baseline
 
 
-def _smearing_sums(residuals: Residuals, log_of_base: float, chunk: Chunk) -> Floats:
+def _smearing_sums(residuals: Callable[[ModelRows], RowFit], log_of_base: float, chunk: ModelRows) -> Floats:
     rows = residuals(chunk)
     return np.array([rows.weights @ np.exp(rows.residuals * log_of_base), rows.weights.sum()])
 
 
-def smearing(fitted: Fitted) -> float | None:
+def smearing(fitted: FitWithRows) -> float | None:
     """The mean of the residuals on the original scale, by which a back-transformed mean falls short."""
-    logged = logarithm(fitted.fit.design.formula.response)
-    if logged is None or fitted.fit.family:
+    logged = logarithm(fitted.fit.formula.response)
+    if logged is None or not fitted.fit.has(Ability.ADDITIVE_ERRORS):
         return None
-    return float(np.divide(*fitted.frame.data.fold(partial(_smearing_sums, fitted.residuals, logged.log_of_base))))
+    total, weight = fitted.frame.data.fold(partial(_smearing_sums, fitted.on_rows, logged.log_of_base))
+    return float(total / weight)
 
 
-def error_scores(fit: Fit, chunk: Chunk, eta: Floats, relative_variance: Floats) -> dict[str, Floats]:
+def error_scores(fit: Fit, chunk: ModelRows, eta: Floats, relative_variance: Floats) -> dict[str, Floats]:
     """Scores of each row's error, whose variance is `relative_variance` times that of the noise."""
-    family = fit.family or GAUSSIAN
-    y, weights, mu = chunk.numbers(RESPONSE), weights_of(chunk), family.link.mean(eta)
+    family = fit.family
+    y, weights, mu = chunk.response, chunk.weights_or_ones, family.link.mean(eta)
     is_usable = (weights > 0) & (relative_variance > 1e-8)
     scale = np.sqrt(weights / (max(fit.dispersion, 1e-24 * (1 + np.abs(mu).max(initial=0) ** 2)) * relative_variance))
     standardised = ((y - mu) * scale / np.sqrt(family.variance(mu)))[is_usable]
     size = (np.sqrt(np.maximum(family.unit_deviance(y, mu), 0)) * scale)[is_usable]
     scores = {"bias": np.clip(standardised, -_CAP, _CAP), "size": np.sqrt(np.minimum(size, _CAP))}
-    if fit.family is None:
-        is_outside = size > t_critical(COVERAGE_LEVEL, fit.statistics["df_residual"])
+    if fit.has(Ability.PREDICTION_INTERVAL):
+        is_outside = size > t_critical(COVERAGE_LEVEL, fit.statistics.df_residual)
         return scores | {"outside": is_outside.astype(np.float64)}
     # The linear predictor at the fit's mean row parts high predictions from low ones.
-    side = np.sign(eta - fit.linear.coefficients[0] * fit.design.formula.main.intercept)
+    side = np.sign(eta - fit.linear.coefficients[0] * fit.design.intercept)
     return scores | {"slope": scores["bias"] * side[is_usable]}
 
 
 def _score_sums(
-    fit: Fit, residuals: Residuals, unscaled: Covariance, ranges: dict[str, Range], chunk: Chunk
+    fit: Fit, residuals: Callable[[ModelRows], RowFit], unscaled: Covariance, ranges: dict[str, Range], chunk: ModelRows
 ) -> list[dict[str, Floats]]:
     rows = residuals(chunk)
     errors = error_scores(fit, chunk, rows.predictor, 1 - rows.weights * rows.matrix.variances(unscaled))
-    predictors = {name: span.score(chunk.numbers(raw(name))) for name, span in ranges.items()}
+    predictors = {name: span.score(chunk.input_numbers(name)) for name, span in ranges.items()}
     return [{name: power_sums(values) for name, values in scores.items()} for scores in (predictors, errors)]
 
 
@@ -162,10 +163,10 @@ def add_by_name(first: dict[str, Floats], second: dict[str, Floats]) -> dict[str
     return {name: sums + second[name] for name, sums in first.items()}
 
 
-def full_baseline(fitted: Fitted) -> Baseline:
+def full_baseline(fitted: FitWithRows) -> Baseline:
     baseline = describe_inputs(fitted.frame)
     baseline.smearing = smearing(fitted)
-    summarise = partial(_score_sums, fitted.fit, fitted.residuals, fitted.solution.unscaled, baseline.ranges)
+    summarise = partial(_score_sums, fitted.fit, fitted.on_rows, fitted.solution.unscaled, baseline.ranges)
     sums = fitted.frame.data.fold(summarise, lambda a, b: list(map(add_by_name, a, b)))
     baseline.predictor_scores, baseline.error_scores = (
         {name: Score.from_sums(values) for name, values in part.items() if values[0] and np.isfinite(values).all()}

@@ -3,27 +3,33 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from regcli.data.chunk import Chunk
-from regcli.design.design import Design
-from regcli.model.frame import Evaluator, Frame
-from regcli.model.irls import Iterate
-from regcli.numeric.arrays import Floats, Mask
-from regcli.numeric.families import Family
+from regcli.numeric.arrays import Floats, Integers, Mask
 from regcli.numeric.leastsquares import LeastSquares, Solution
 from regcli.numeric.matrix import Covariance, Linear, Matrix
+
+if TYPE_CHECKING:
+    from regcli.design.design import Design
+    from regcli.engine.dataset import Dataset
+    from regcli.formula.parts import Formula
+    from regcli.model.estimators.estimator import Ability, Estimator, Refit, Statistics
+    from regcli.model.evaluator import Evaluator
+    from regcli.model.frame import Frame
+    from regcli.model.rows import ModelRows
+    from regcli.model.spec import Spec
+    from regcli.numeric.families import Family
 
 
 @dataclass
 class Fit:
+    evaluator: Evaluator
     design: Design
-    family: Family | None
-    """None is lm."""
     coefficients: Floats
     """NaN where aliased."""
     linear: Linear
@@ -32,19 +38,37 @@ class Fit:
     """For lm, sigma squared."""
     df_test: float
     """The degrees of freedom of tests and intervals; infinite where they use the normal distribution."""
-    vcov_label: str
-    """Empty for classical standard errors."""
-    statistics: dict[str, float]
-    """The row of the `model` table."""
+    statistics: Statistics
+    vcov_label: str = ""
+    """How to name the standard errors to a reader, unless they are the classical ones."""
 
     @property
-    def deviance(self) -> float:
-        """For lm, the residual sum of squares."""
-        return self.statistics["deviance" if self.family else "rss"]
+    def spec(self) -> Spec:
+        return self.evaluator.spec
+
+    @property
+    def formula(self) -> Formula:
+        return self.design.formula
+
+    @property
+    def estimator(self) -> Estimator:
+        return self.spec.estimator
+
+    @property
+    def family(self) -> Family:
+        return self.estimator.family
+
+    def has(self, ability: Ability) -> bool:
+        return ability in self.estimator.abilities
 
     @cached_property
     def is_estimated(self) -> Mask:
         return ~np.isnan(self.coefficients)
+
+    @cached_property
+    def slopes(self) -> Integers:
+        """The estimated columns, other than the intercept."""
+        return np.flatnonzero(self.is_estimated)[self.design.intercept :]
 
     @cached_property
     def covariance_root(self) -> Floats:
@@ -58,13 +82,31 @@ class Fit:
 
     def wald(self, restrictions: Floats, values: Floats) -> float:
         """The F statistic for restrictions @ coefficients = values, or NaN if their covariance is singular."""
-        root = restrictions @ self.covariance_root
-        scales = np.linalg.norm(root, axis=1)
-        if not len(values) or not (scales > 0).all():
-            return math.nan
         gaps = restrictions @ np.nan_to_num(self.coefficients) - values
-        whitened, _, rank, _ = np.linalg.lstsq(root / scales[:, None], gaps / scales, rcond=1e-13)
-        return float(whitened @ whitened) / len(values) if rank == len(values) else math.nan
+        return wald_statistic(gaps, restrictions @ self.covariance_root)
+
+    def wald_of_zeros(self, columns: Integers) -> float:
+        """The F statistic for these coefficients all being zero."""
+        return wald_statistic(self.coefficients[columns], self.covariance_root[columns])
+
+    def predictor(self, rows: ModelRows, with_variance: bool = False) -> tuple[Floats, Floats]:
+        """The linear predictor of rows that have no gaps, and its variance or zeros."""
+        matrix = self.design.matrix(rows)
+        eta = with_offset(matrix.times(self.linear), rows)
+        return eta, matrix.variances(self.covariance) if with_variance else np.zeros(len(eta))
+
+
+def wald_statistic(gaps: Floats, root: Floats) -> float:
+    """On the scale of F, for gaps whose covariance is root @ root.T. NaN if that is singular."""
+    scales = np.linalg.norm(root, axis=1)
+    if not len(gaps) or not (scales > 0).all():
+        return math.nan
+    whitened, _, rank, _ = np.linalg.lstsq(root / scales[:, None], gaps / scales, rcond=1e-13)
+    return float(whitened @ whitened) / len(gaps) if rank == len(gaps) else math.nan
+
+
+def with_offset(values: Floats, rows: ModelRows) -> Floats:
+    return values if rows.offset is None else values + rows.offset
 
 
 class RowFit(NamedTuple):
@@ -79,34 +121,19 @@ class RowFit(NamedTuple):
     """The working weights of the last solve, which for lm are the given ones."""
 
 
-@dataclass(frozen=True)
-class Residuals:
-    """Works out a `RowFit` for any chunk of the frame. It holds no data, so it can travel to a cluster."""
-
-    final: Iterate
-    previous: Iterate | None
-    """None for lm, whose weights do not change."""
-
-    def __call__(self, chunk: Chunk) -> RowFit:
-        mean = self.final.family.link.mean
-        matrix = self.final.design.matrix(chunk)
-        eta = self.final.predictor(chunk, matrix)
-        mu = mean(eta)
-        residuals, weights = self.final.working(chunk, eta, mu)
-        if self.previous:
-            earlier = self.previous.predictor(chunk, matrix)
-            weights = self.previous.working(chunk, earlier, mean(earlier))[1]
-        return RowFit(matrix, eta, mu, residuals, weights)
-
-
 @dataclass
-class Fitted:
-    """A fit together with its rows."""
+class FitWithRows:
+    """The two functions hold no data, so they can travel to a cluster."""
 
     fit: Fit
     frame: Frame
-    evaluator: Evaluator
+    regressors: Callable[[ModelRows], Matrix]
+    """The columns that were solved for."""
+    on_rows: Callable[[ModelRows], RowFit]
+    problem: LeastSquares
     solution: Solution
-    residuals: Residuals
-    problem: LeastSquares | None
-    """For lm, the problem that was solved, from which smaller models follow without another pass."""
+    """The last problem that was solved, and its solution."""
+
+    def refit(self, data: Dataset[ModelRows] | None = None, columns: Integers | None = None) -> Refit:
+        """The same kind of model on other rows or weights, or on some of the columns."""
+        return self.fit.estimator.refit(self, data, columns)

@@ -7,7 +7,7 @@ import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import dropwhile
 from operator import not_
 from typing import Any, NamedTuple
@@ -19,17 +19,20 @@ from regcli import limits
 from regcli.data.cells import Reading
 from regcli.data.chunk import Chunk, Column, Factor
 from regcli.data.source import Source
-from regcli.design.design import NUMERIC, Coding, Design, evaluate_variables
+from regcli.design.design import NUMERIC, Coding, Design
 from regcli.design.scope import Scope
 from regcli.engine.groups import Key
 from regcli.errors import DataError, UsageError
 from regcli.formula.parser import parse
 from regcli.formula.parts import parse_formula
 from regcli.model.baseline import Baseline, Range, Score
+from regcli.model.covariances.choice import parse_vcov
+from regcli.model.estimators.choice import choose_estimator
+from regcli.model.estimators.estimator import Ability
+from regcli.model.evaluator import Evaluator, Role, Scopes
 from regcli.model.fit import Fit
 from regcli.model.saved_shape import FORMAT_1, check_shape
 from regcli.model.spec import Spec
-from regcli.numeric.families import family_named
 from regcli.numeric.matrix import Covariance, Linear
 
 FORMAT, VERSION = "regcli model", 1
@@ -42,7 +45,7 @@ class Model(NamedTuple):
 
 
 @dataclass
-class Models:
+class ModelSet:
     """A model for each group, or one under the empty key."""
 
     spec: Spec
@@ -94,7 +97,7 @@ def _group_entry(key: Key, model: Model) -> dict[str, Any]:
         "terms": design.names,
         "estimates": fit.coefficients,
         "std_errors": fit.std_errors,
-        "statistics": fit.statistics,
+        "statistics": fit.statistics.row(),
         "dispersion": fit.dispersion,
         "df_test": fit.df_test,
         "vcov": fit.vcov_label,
@@ -103,8 +106,8 @@ def _group_entry(key: Key, model: Model) -> dict[str, Any]:
             for label, c in design.codings.items()
         },
         "outcomes": design.outcomes,
-        "centres": design.scope.centres,
-        "constants": design.scope.constants,
+        "centres": fit.evaluator.scopes.terms.centres,
+        "constants": fit.evaluator.scopes.terms.constants,
         "shift": fit.linear.shift,
         "shifted_estimates": fit.linear.coefficients,
         "covariance_root": [list(dropwhile(not_, row)) for row in fit.covariance.root.tolist()],
@@ -123,7 +126,7 @@ def _members(members: Mapping[str, Any], indent: str) -> bytes:
     return b",\n".join(b"%s%s: %s" % (indent.encode(), _compact(key), spelled(value)) for key, value in members.items())
 
 
-def dump(models: Models) -> Iterator[bytes]:
+def dump(models: ModelSet) -> Iterator[bytes]:
     spec = models.spec
     head = {
         "format": FORMAT,
@@ -132,8 +135,8 @@ def dump(models: Models) -> Iterator[bytes]:
         "data": spec.data_name.encode(errors="replace").decode(),
         "formula": spec.formula.text,
         "dot": spec.formula.dot,
-        "family": spec.family and spec.family.name,
-        "link": spec.family and spec.family.link.name,
+        "family": None if spec.estimator.name == "lm" else spec.family.name,
+        "link": None if spec.estimator.name == "lm" else spec.family.link.name,
         "weights": spec.weights and spec.weights.text,
         "subset": spec.subset and spec.subset.text,
         "by": models.by,
@@ -157,7 +160,10 @@ def _model(entry: dict[str, Any], spec: Spec, dates: frozenset[str]) -> Model:
         label: Coding(tuple(v["levels"]), True, v["ordered"]) if "levels" in v else Coding(tuple(v["columns"]))
         for label, v in entry["variables"].items()
     }
-    design = Design(spec.formula, Scope(dates, entry["centres"], entry["constants"]), codings, tuple(entry["outcomes"]))
+    design = Design(spec.formula, codings, tuple(entry["outcomes"]))
+    scope = Scope(dates, entry["centres"], entry["constants"])
+    spec = replace(spec, vcov=parse_vcov("hc1" if entry["vcov"] else "classical"))
+    evaluator = Evaluator(spec, Scopes(scope, scope, scope, replace(scope, centres={})))
     shift, shifted, estimates = (np.array(entry[key], float) for key in ("shift", "shifted_estimates", "estimates"))
     rows = entry["covariance_root"]
     root = np.zeros((len(rows), max(map(len, rows), default=0)))
@@ -165,11 +171,12 @@ def _model(entry: dict[str, Any], spec: Spec, dates: frozenset[str]) -> Model:
         full[len(full) - len(row) :] = np.array(row, float)
     if not design.width == len(shift) == len(shifted) == len(estimates) == len(root) or design.names != entry["terms"]:
         raise ValueError("the coefficients do not match the formula")
-    statistics = {name: _number(value) for name, value in entry["statistics"].items()}
+    numbers: dict[str, Any] = {name: _number(value) for name, value in entry["statistics"].items()}
+    statistics = spec.estimator.statistics_type(**numbers)
     df_test = math.inf if entry["df_test"] is None else entry["df_test"]
     fit = Fit(
-        design, spec.family, estimates, Linear(shift, shifted), Covariance(shift, root),
-        _number(entry["dispersion"]), df_test, entry["vcov"], statistics,
+        evaluator, design, estimates, Linear(shift, shifted), Covariance(shift, root),
+        _number(entry["dispersion"]), df_test, statistics, entry["vcov"],
     )  # fmt: skip
     saved = entry["baseline"]
     baseline = Baseline(
@@ -182,38 +189,35 @@ def _model(entry: dict[str, Any], spec: Spec, dates: frozenset[str]) -> Model:
     return Model(fit, baseline)
 
 
-def _rehearse(model: Model, models: Models) -> None:
+def _rehearse(model: Model, models: ModelSet) -> None:
     """Evaluate the model on made-up rows, which fails if its parts do not belong together."""
     design, baseline = model.fit.design, model.baseline
     labels: dict[str, Column] = {"text": Factor(np.full(3, -1), []), "logical": Factor.logical(np.ones(3, bool))}
     columns = {name: labels.get(reading.kind, np.ones(3)) for name, reading in models.readings.items()}
     rows = Chunk(columns, range(3))
-    design.scope.per_row(design.formula.response, rows)
-    variables, bases = evaluate_variables(design.formula, design.scope, rows)
+    variables, _, bases = model.fit.evaluator.evaluate(rows, Role.RESPONSE)
     for label, coding in design.codings.items():
         if not coding.is_factor and coding != bases.get(label, NUMERIC):
             raise ValueError(f"the constants of {label} do not match its columns")
-    design.matrix(Chunk(variables, rows.rows))
+    design.matrix(variables)
     inputs = models.inputs()
     numbers = {name for name in inputs if not isinstance(columns[name], Factor)}
-    errors = {"bias", "size", "slope" if model.fit.family else "outside"}
-    needed = {"nobs", "n_dropped", "df_residual", "deviance" if model.fit.family else "sigma"}
+    errors = {"bias", "size", "outside" if model.fit.has(Ability.PREDICTION_INTERVAL) else "slope"}
     if not (
         baseline.predictor_scores.keys() <= baseline.ranges.keys() <= numbers
         and baseline.level_counts.keys() <= inputs.keys() - numbers
         and baseline.error_scores.keys() in (set(), errors)
         and all(score.rows >= 1 for score in (*baseline.error_scores.values(), *baseline.predictor_scores.values()))
-        and needed <= model.fit.statistics.keys()
-        and model.fit.statistics["nobs"] >= 1
-        and model.fit.statistics["n_dropped"] >= 0
+        and model.fit.statistics.nobs >= 1
+        and model.fit.statistics.n_dropped >= 0
     ):
         raise ValueError("its statistics do not match its formula")
 
 
-def _models(document: dict[str, Any]) -> Models:
+def _models(document: dict[str, Any]) -> ModelSet:
     spec = Spec(
         parse_formula(document["formula"], document["dot"]),
-        None if document["family"] is None else family_named(document["family"], document["link"]),
+        choose_estimator(document["family"], document["link"]),
         None if document["weights"] is None else parse(document["weights"]),
         None if document["subset"] is None else parse(document["subset"]),
         data_name=document["data"],
@@ -222,7 +226,7 @@ def _models(document: dict[str, Any]) -> Models:
     readings = {name: Reading(c["type"], c["style"], settled=True) for name, c in document["columns"].items()}
     dates = frozenset(name for name, reading in readings.items() if reading.kind == "date")
     groups = {tuple(entry["group"]): _model(entry, spec, dates) for entry in document["groups"]}
-    models = Models(spec, readings, tuple(document["by"]), groups)
+    models = ModelSet(spec, readings, tuple(document["by"]), groups)
     if not groups or not set(models.by) <= readings.keys() or any(len(key) != len(models.by) for key in groups):
         raise ValueError("its groups do not match its columns")
     for model in groups.values():
@@ -230,7 +234,7 @@ def _models(document: dict[str, Any]) -> Models:
     return models
 
 
-def load_models(path: str) -> Models:
+def load_models(path: str) -> ModelSet:
     try:
         with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
             text = file.read(1 << 10)

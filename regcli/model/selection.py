@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -60,16 +60,23 @@ def _may_give_na(node: Node) -> bool:
     return any(traits(part).may_give_na or (isinstance(part, Literal) and part.value is None) for part in node.walk())
 
 
+class Invalid(NamedTuple):
+    """Rows where an expression is infinite or undefined, though nothing is missing."""
+
+    node: Node
+    rows: Mask
+    scope: Scope
+
+
 @dataclass
 class Gaps:
     """Rows where an expression has no usable value."""
 
     missing: dict[str, Mask] = field(default_factory=dict)
     """By the column that is missing, or by the expression where it makes its own NA."""
-    invalid: list[tuple[Node, Mask]] = field(default_factory=list)
-    """Infinite or undefined, though nothing is missing."""
+    invalid: list[Invalid] = field(default_factory=list)
 
-    def examine(self, node: Node, value: Column | Basis, chunk: Chunk) -> None:
+    def examine(self, node: Node, value: Column | Basis, chunk: Chunk, scope: Scope) -> None:
         column = as_column(value)
         if _is_complete(column):
             return
@@ -86,7 +93,7 @@ class Gaps:
         if not isinstance(column, Factor):
             invalid = unexplained | np.atleast_2d(np.isinf(column)).any(axis=0)
             if invalid.any():
-                self.invalid.append((node, invalid))
+                self.invalid.append(Invalid(node, invalid, scope))
 
     def _mark(self, name: str, rows: Mask) -> None:
         if rows.any():
@@ -94,15 +101,12 @@ class Gaps:
 
 
 def select(
-    chunk: Chunk, values: Sequence[tuple[Node, Column | Basis]], scope: Scope, subset: Node | None, truth: Floats | None
+    chunk: Chunk, gaps: Gaps, subset: Node | None, truth: Floats | None, subset_scope: Scope
 ) -> tuple[Mask | None, Account]:
     """The rows to keep, or None for all. `truth` is the value of the subset."""
-    gaps = Gaps()
-    for node, value in values:
-        gaps.examine(node, value, chunk)
     inside = np.ones(len(chunk), bool)
     if subset is not None and truth is not None:
-        gaps.examine(subset, Factor.logical(truth != 0, is_missing(truth)), chunk)
+        gaps.examine(subset, Factor.logical(truth != 0, is_missing(truth)), chunk, subset_scope)
         inside = truth != 0
     elif not gaps.missing and not gaps.invalid:
         return None, Account(len(chunk))
@@ -111,9 +115,9 @@ def select(
     for name, rows in gaps.missing.items():
         by_column[name] = int(np.count_nonzero(rows & inside))
         keep &= ~rows
-    if faults := [(int(np.argmax(rows & keep)), node) for node, rows in gaps.invalid if (rows & keep).any()]:
-        row, node = min(faults, key=lambda fault: fault[0])
-        raise not_finite(node, chunk.take(slice(row, row + 1)), scope, subset)
+    if faults := [fault._replace(rows=fault.rows & keep) for fault in gaps.invalid if (fault.rows & keep).any()]:
+        first = min(faults, key=lambda fault: int(fault.rows.argmax()))
+        raise not_finite(first.node, chunk.take(np.flatnonzero(first.rows)[:1]), first.scope, subset)
     kept, within = int(np.count_nonzero(keep)), int(np.count_nonzero(inside))
     return None if kept == len(chunk) else keep, Account(len(chunk), len(chunk) - within, within - kept, +by_column)
 
@@ -121,11 +125,9 @@ def select(
 def not_finite(node: Node, row: Chunk, scope: Scope, subset: Node | None) -> RowError:
     def value(part: Node) -> float:
         found = scope.evaluate(part, row)
-        return (
-            0.0
-            if is_text(found) or isinstance(found, tuple)
-            else float(np.sum(found.columns if isinstance(found, Basis) else numeric(found)))
-        )
+        if is_text(found) or isinstance(found, tuple):
+            return 0.0
+        return float(np.sum(found.columns if isinstance(found, Basis) else numeric(found)))
 
     cause = next((part for part in node.walk() if part.names and not math.isfinite(value(part))), node)
     remedy = f"abs({cause.text}) < Inf"

@@ -13,27 +13,30 @@ from regcli.design.uses import strictest, uses_in
 from regcli.errors import FormulaError, UsageError
 from regcli.formula.parser import fail
 from regcli.formula.parts import Formula, expand
-from regcli.formula.syntax import Call, Literal, Name, Node, spell_string, wrapped
+from regcli.formula.syntax import Literal, Name, Node, wrapped
 from regcli.formula.terms import DOT
-from regcli.numeric.families import FAMILIES, Family
-
-CLASSICAL, CLUSTER = "classical", "cluster"
+from regcli.model.covariances.classical import Classical
+from regcli.model.covariances.vcov import Vcov
+from regcli.model.estimators.estimator import Ability, Estimator
+from regcli.numeric.families import Family
 
 
 @dataclass(frozen=True)
 class Spec:
     formula: Formula
-    family: Family | None = None
-    """None is lm."""
+    estimator: Estimator
     weights: Node | None = None
     subset: Node | None = None
     center: tuple[str, ...] = ()
     baselines: Mapping[str, str] = field(default_factory=dict)
-    vcov: str = CLASSICAL
-    cluster: str | None = None
-    companions: tuple[Node, ...] = ()
-    """Variables of other models, whose missing rows this one must leave out as well."""
+    vcov: Vcov = field(default_factory=Classical)
+    companions: tuple[Formula, ...] = ()
+    """Other models, whose missing rows this one must leave out as well."""
     data_name: str = "data"
+
+    @property
+    def family(self) -> Family:
+        return self.estimator.family
 
     @property
     def nodes(self) -> list[Node]:
@@ -44,13 +47,15 @@ class Spec:
     def names(self) -> list[str]:
         """Every column that is named, even if only to be removed."""
         nodes = filter(None, [self.formula.tree, self.weights, self.subset])
-        return [name for node in nodes for name in node.names if name != DOT] + [*filter(None, [self.cluster])]
+        return [name for node in nodes for name in node.names if name != DOT] + list(self.vcov.columns)
 
     def check(self) -> None:
         if self.formula.endogenous:
             fail(self.formula.endogenous.node, "instruments are not supported")
         if self.formula.absorbed:
             fail(self.formula.absorbed.node, "absorbed effects are not supported", "For a group effect, add factor(g).")
+        if self.vcov.is_robust:
+            self.estimator.require(Ability.SCORES)
         for node in (*self.nodes, *filter(None, [self.subset])):
             check_calls(node)
             for part in node.walk():
@@ -79,7 +84,7 @@ class Spec:
     def uses(self, source: Source) -> dict[str, Use]:
         pairs = [pair for node in (*self.nodes, *filter(None, [self.subset])) for pair in uses_in(node)]
         pairs += [(name, "label") for node in self.formula.main.removed for name in node.names]
-        pairs += [(name, "key") for name in filter(None, [self.cluster])]
+        pairs += [(name, "key") for name in self.vcov.columns]
         uses = {name: use for name, use in strictest(pairs).items() if is_column(name, source)}
         require_columns(uses, source, [*self.nodes, *self.formula.main.removed, *filter(None, [self.subset])])
         return uses
@@ -87,14 +92,8 @@ class Spec:
     @cached_property
     def call(self) -> str:
         """As R would echo it."""
-        arguments: list[tuple[str | None, Node | None]] = [("formula", self.formula.tree)]
-        if self.family:
-            name, link = self.family.r_name, self.family.link.name
-            linked = Call(name, (("link", Literal(link, spell_string(link))),))
-            arguments.append(("family", Name(name) if link == FAMILIES[self.family.name].link.name else linked))
-        chosen = [("subset", self.subset), ("weights", self.weights)]
-        arguments += [("data", Literal(None, self.data_name)), *(chosen[::-1] if self.family else chosen)]
-        return wrapped(Call("glm" if self.family else "lm", tuple((k, node) for k, node in arguments if node)))
+        data = Literal(None, self.data_name)
+        return wrapped(self.estimator.call(self.formula.tree, data, self.subset, self.weights))
 
 
 def is_column(name: str, source: Source) -> bool:

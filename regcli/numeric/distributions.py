@@ -32,6 +32,12 @@ def f_p_value(statistic: float, df: float, df_residual: float) -> float:
     return float(special.fdtrc(df, df_residual, statistic))
 
 
+def normal_log_likelihood(count: int, log_weights: float, rss: float, variance: float) -> float:
+    if not variance:
+        return -math.inf if rss else math.inf
+    return (log_weights - count * math.log(2 * math.pi * variance) - rss / variance) / 2
+
+
 def ratio(numerator: float, denominator: float) -> float:
     """Division that gives infinity or NaN, as R's does, where Python's would raise."""
     return float(np.float64(numerator) / denominator)

@@ -92,6 +92,10 @@ class Family:
     def is_binomial(self) -> bool:
         return self.bounds[1] == 1
 
+    @property
+    def is_bounded(self) -> bool:
+        return self.bounds[0] > -math.inf
+
     def rejects(self, y: Floats) -> Mask:
         low, high = self.bounds
         return (y < low) | (y > high) if self.is_discrete else y <= low

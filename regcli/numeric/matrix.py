@@ -65,6 +65,12 @@ class Covariance:
         return root
 
 
+def symmetric_root(matrix: Floats) -> Floats:
+    """R with R @ R.T = matrix, in which directions that are only rounding error count for nothing."""
+    values, vectors = np.linalg.eigh(matrix)
+    return vectors * np.sqrt(np.where(values > 1e-14 * values.max(initial=0), values, 0))
+
+
 def _product(a: Floats | None, b: Floats | None) -> Floats | None:
     return b if a is None else a if b is None else a * b
 

@@ -44,12 +44,12 @@ def comparison(fits: Sequence[Fit], form: str, digits: int | None) -> str:
                 estimate, error = (_figure(row[key], digits or 4) for key in ("estimate", "std_error"))
                 cells[index] = (estimate + stars(row["p_value"]).strip(".").ljust(len(gap)), f"({error}){gap[1:]}")
         rows += [[term, *(cell[0] for cell in cells)], ["", *(cell[1] for cell in cells)]]
-    responses = [fit.design.formula.response.text for fit in fits]
+    responses = [fit.formula.response.text for fit in fits]
     footer = [["Response", *(response + gap for response in responses)]]
     footer += [
-        [label, *(_statistic(key, fit.statistics.get(key)) + gap for fit in fits)]
+        [label, *(_statistic(key, fit.statistics.row()[key]) + gap for fit in fits)]
         for key, label in _FOOTER.items()
-        if key in fits[0].statistics
+        if key in fits[0].statistics.row()
     ]
     errors = f"Standard errors{f', {fits[0].vcov_label},' if fits[0].vcov_label else ''} in parentheses."
     header = ["", *(f"({number + 1}){gap}" for number in range(len(fits)))]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from regcli.render.escape import for_markdown, visible
 from regcli.render.tables import MARKUPS, Display
-from regcli.render.text.summary import wrapped
+from regcli.render.text.lines import wrapped
 
 
 class Heading(NamedTuple):

@@ -50,8 +50,8 @@ def _provenance(command: str, sums: Mapping[str, str]) -> list[Block]:
 
 
 def _figures(fit: Fit) -> dict[str, float]:
-    keys = {"deviance": "Deviance", "aic": "AIC"} if fit.family else {"r_squared": "R-squared", "sigma": "Residual sd"}
-    return {"Rows": fit.statistics["nobs"]} | {label: fit.statistics[key] for key, label in keys.items()}
+    row = fit.statistics.row()
+    return {"Rows": fit.statistics.nobs} | {label: row[key] for key, label in fit.statistics.HEADLINES.items()}
 
 
 def _health(report: ModelReport) -> Item:
@@ -87,9 +87,7 @@ def _model_blocks(report: ModelReport, level: int, with_images: bool, digits: in
         for label, value in _figures(fit).items()
         if math.isfinite(value)
     )
-    kind = (
-        f"{fit.family.name.capitalize()} model with the {fit.family.link.name} link" if fit.family else "Linear model"
-    )
+    kind = fit.estimator.description.capitalize()
     caption = (
         f"{kind}. {figures}. Standard errors are {fit.vcov_label or 'classical'}; intervals are 95% Wald intervals."
     )
@@ -102,7 +100,7 @@ def _model_blocks(report: ModelReport, level: int, with_images: bool, digits: in
         tests = display(report.checks.only("check", "statistic", "df", "p_value"), digits, are_alike=False)
         yield from (Heading("Checks", level), Items(list(_check_items(report))))
         yield from (replace(tests, header=["Test", "Statistic", "df", "p"]), *images("residuals"))
-    used = f"Of {counted(report.rows_read, 'row')} read, {fit.statistics['nobs']:,.0f} were used"
+    used = f"Of {counted(report.rows_read, 'row')} read, {fit.statistics.nobs:,.0f} were used"
     yield from (Heading("Rows left out", level), Paragraph(f"{used}. Left out: {listed(report.left_out) or 'none'}."))
 
 
@@ -138,7 +136,7 @@ def report_page(
     digits: int | None,
 ) -> Document:
     first = next(iter(reports.values()))
-    formula = first.fit.design.formula
+    formula = first.fit.formula
     document = Document(
         f"Regression of {formula.response.text}" + f" by {listed(by)}" * bool(by), f"{formula.text}, on {data}"
     )

@@ -10,7 +10,7 @@ from uniplot import plot_to_string
 from regcli.analysis.pictures.picture import Band, Contours, Histogram, Labels, Layer, Line, Panel, Picture, Points
 from regcli.numeric.arrays import Floats
 from regcli.render.escape import visible
-from regcli.render.text.summary import wrapped
+from regcli.render.text.lines import wrapped
 
 _COLOURS = ("blue", "red", "green", "magenta", "yellow", "cyan")
 _NEUTRAL = (138, 138, 138)

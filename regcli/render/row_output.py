@@ -18,7 +18,7 @@ from regcli.data import arrow
 from regcli.data.cells import Tokens, is_number_type
 from regcli.data.chunk import Column, Factor
 from regcli.data.names import FORMULA_START, HARMLESS
-from regcli.engine.rows import UNANSWERED, Block, Rows
+from regcli.engine.rows import UNANSWERED, Block, RowOutput
 from regcli.notes import Notes
 from regcli.numeric.arrays import Floats
 from regcli.render import tables
@@ -56,7 +56,9 @@ def _levels(factor: Factor, spell: Callable[[Any], Any]) -> Any:
     return spell(arrow.from_strings(factor.levels)).take(arrow.from_numpy(factor.codes, factor.codes >= 0))
 
 
-def _all_columns(rows: Rows, block: Block, old: Callable[[int, Any], Any], new: Callable[[Column], Any]) -> list[Any]:
+def _all_columns(
+    rows: RowOutput, block: Block, old: Callable[[int, Any], Any], new: Callable[[Column], Any]
+) -> list[Any]:
     """The input's columns as `old` spells them, and the new ones as they are unless they have to be mixed."""
     replaced = {index: block.new[name] for name, index in rows.replaced.items()}
     gaps = {index: ~np.isfinite(np.asarray(column)) for index, column in replaced.items()}
@@ -76,7 +78,7 @@ def _spelled(columns: Iterable[Any], new: Callable[[Column], Any]) -> list[Any]:
 
 
 class _Delimited:
-    def __init__(self, rows: Rows, delimiter: str, guard: bool) -> None:
+    def __init__(self, rows: RowOutput, delimiter: str, guard: bool) -> None:
         self.rows, self.delimiter, self.guard = rows, delimiter, guard
         self.has_guarded = False
         self._risky = (
@@ -149,7 +151,7 @@ def _json_strings(cells: Any) -> Any:
     return _where(arrow.to_numpy(pc.binary_length(cells), np.int32, 0) == 0, arrow.scalar("null"), quoted)
 
 
-def _json(rows: Rows, name: str) -> Iterator[bytes]:
+def _json(rows: RowOutput, name: str) -> Iterator[bytes]:
     source, keys = rows.table.source, list[str]()
     for heading in rows.header:
         keys.append(free_name(heading, keys))
@@ -188,7 +190,7 @@ def _json(rows: Rows, name: str) -> Iterator[bytes]:
     yield b"\n  ],\n"
 
 
-def _for_people(rows: Rows, markup: tables.Markup, digits: int) -> Iterator[bytes]:
+def _for_people(rows: RowOutput, markup: tables.Markup, digits: int) -> Iterator[bytes]:
     def shown(column: Column) -> Any:
         if isinstance(column, Factor):
             return _levels(column, lambda cells: cells)
@@ -209,7 +211,7 @@ def _for_people(rows: Rows, markup: tables.Markup, digits: int) -> Iterator[byte
     yield markup.closing(table).encode()
 
 
-def write_rows(rows: Rows, name: str, form: str, digits: int | None, guard: bool, notes: Notes) -> Iterator[bytes]:
+def write_rows(rows: RowOutput, name: str, form: str, digits: int | None, guard: bool, notes: Notes) -> Iterator[bytes]:
     """JSON is left open for the notes, which are known only at the end."""
     if form in tables.DELIMITERS:
         return _Delimited(rows, rows.delimiter if form == "csv" else "\t", guard).write(notes)

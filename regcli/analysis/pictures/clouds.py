@@ -6,23 +6,23 @@ from functools import partial
 import numpy as np
 
 from regcli.analysis.pictures.picture import Line, Points
-from regcli.data.chunk import Chunk
+from regcli.data.chunk import AnyChunk
 from regcli.engine.dataset import Dataset, largest
 from regcli.numeric.arrays import Floats
 
 MOST_POINTS = 5000
 _CELLS = 120
 _SPAN = 2 / 3
-Variables = Callable[[Chunk], Sequence[Floats]]
+Variables = Callable[[AnyChunk], Sequence[Floats]]
 Pairs = Sequence[tuple[int, int]]
 
 
-def _extremes(variables: Variables, chunk: Chunk) -> Floats:
+def _extremes(variables: Variables[AnyChunk], chunk: AnyChunk) -> Floats:
     finite = (values[np.isfinite(values)] for values in variables(chunk))
     return np.array([[-values.min(initial=np.inf), values.max(initial=-np.inf)] for values in finite])
 
 
-def _cell_counts(variables: Variables, lows: Floats, widths: Floats, pairs: Pairs, chunk: Chunk) -> Floats:
+def _cell_counts(variables: Variables[AnyChunk], lows: Floats, widths: Floats, pairs: Pairs, chunk: AnyChunk) -> Floats:
     # Cell number _CELLS takes what is not finite.
     places = [
         np.fmin(np.abs((values - low) / width + 0.5), _CELLS).astype(np.intp)
@@ -32,7 +32,7 @@ def _cell_counts(variables: Variables, lows: Floats, widths: Floats, pairs: Pair
     return np.array([np.bincount(places[x] * size + places[y], minlength=size * size) for x, y in pairs], np.float64)
 
 
-def clouds(data: Dataset, variables: Variables, pairs: Pairs) -> list[Points]:
+def clouds(data: Dataset[AnyChunk], variables: Variables[AnyChunk], pairs: Pairs) -> list[Points]:
     """A scatterplot for each pair of variables."""
     if data.rows <= MOST_POINTS:
         values = np.concatenate([np.array(part) for part in data.map(variables)], axis=1)

@@ -26,7 +26,7 @@ def _interval_panel(title: str, axis: str, rows: dict[str, Sequence[float]]) -> 
 
 def _slopes(fit: Fit) -> dict[str, Sequence[float]]:
     rows = np.array([fit.coefficients, *wald_bounds(fit, 0.95)]).T.tolist()
-    first = int(fit.design.formula.main.intercept and fit.design.width > 1)
+    first = int(fit.design.intercept and fit.design.width > 1)
     return {name: row for name, row in list(zip(fit.design.names, rows, strict=True))[first:] if np.isfinite(row).all()}
 
 
@@ -37,8 +37,9 @@ def interval_picture(fit: Fit, units: dict[str, float]) -> Picture:
         f"{name} (per sd)" if name in units else name: [value * units.get(name, 1) for value in row]
         for name, row in list(slopes.items())[:_MOST_ROWS]
     }
-    response = fit.design.formula.response.text
-    axis = f"Difference in {f'{fit.family.link.name} of ' if fit.family else ''}{response}, with 95% interval"
+    response = fit.formula.response.text
+    link = fit.family.link.name
+    axis = f"Difference in {response if link == 'identity' else f'{link} of {response}'}, with 95% interval"
     captions = ["'Per sd' is the difference over one standard deviation of the predictor."] * bool(
         units.keys() & slopes
     )
@@ -77,7 +78,7 @@ def resample_picture(resampled: Resampled) -> Picture:
         panels.append(Panel("", row["term"], "Density", layers))
     caption = f"{len(resampled.draws):,} samples of {resampled.size:,} rows."
     return Picture(
-        fit.design.formula.text,
+        fit.formula.text,
         panels,
         grid_columns(len(panels)),
         [caption, *_shown(fit.design.names, _MOST_PANELS)],

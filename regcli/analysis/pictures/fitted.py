@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from regcli.analysis.explain import figure
-from regcli.analysis.new_rows import evaluate_new, linear_predictor
 from regcli.analysis.pictures.clouds import clouds
 from regcli.analysis.pictures.picture import Band, Layer, Line, Panel, Picture, Points, grid_columns
 from regcli.analysis.predict import Predictor, Request
@@ -19,9 +18,10 @@ from regcli.design.functions import traits
 from regcli.errors import UsageError
 from regcli.formula.syntax import Call
 from regcli.model.baseline import describe_inputs
-from regcli.model.fit import Fitted, Residuals
-from regcli.model.frame import raw
-from regcli.model.response import RESPONSE
+from regcli.model.estimators.estimator import Ability
+from regcli.model.fit import FitWithRows, RowFit
+from regcli.model.new_rows import evaluate_new
+from regcli.model.rows import ModelRows
 from regcli.model.saved import Model
 from regcli.notes import listed
 from regcli.numeric.arrays import Floats, Integers
@@ -52,7 +52,7 @@ class _Views:
     """The model with some predictors varying and the rest at a typical value."""
 
     model: Model
-    residuals: Residuals
+    on_rows: Callable[[ModelRows], RowFit]
     categories: Mapping[str, _Categories]
     axes: list[str]
     hue: str | None
@@ -69,17 +69,17 @@ class _Views:
         """Where each series stands within a level's place on the axis."""
         return ((series + 0.5) / (len(self.categories[self.hue].levels) if self.hue else 1) - 0.5) * 0.7
 
-    def coordinates(self, chunk: Chunk) -> list[Floats]:
+    def coordinates(self, chunk: ModelRows) -> list[Floats]:
         """The hue, then x and y for each panel."""
-        own = self.residuals(chunk).residuals if self.is_adjusted else chunk.numbers(RESPONSE)
-        hue = {self.hue: chunk.columns[raw(self.hue)]} if self.hue else {}
+        own = self.on_rows(chunk).residuals if self.is_adjusted else chunk.response
+        hue = {self.hue: chunk.input(self.hue)} if self.hue else {}
         series = self.categories[self.hue].codes(hue[self.hue]) if self.hue else np.zeros(len(chunk))
         values: list[Floats] = [series.astype(np.float64)]
         for name in self.axes:
-            column, y = chunk.columns[raw(name)], own
+            column, y = chunk.input(name), own
             if self.is_adjusted:
-                variables = evaluate_new(self.model.fit.design, self.rows(len(chunk), {**hue, name: column})).variables
-                y = own + linear_predictor(self.model.fit, variables, with_variance=False)[0]
+                variables = evaluate_new(self.model.fit, self.rows(len(chunk), {**hue, name: column})).rows
+                y = own + self.model.fit.predictor(variables)[0]
             if name in self.categories:
                 # The golden ratio spreads rows evenly across their level's place.
                 jitter = chunk.positions() % 10007 * 0.6180339887 % 1 - 0.5
@@ -94,7 +94,9 @@ class _Views:
             varying[self.hue] = self.categories[self.hue].column(np.full(len(x), series))
         x = x + is_discrete * self._offset(np.full(len(x), series))
         layers: list[Layer] = []
-        for interval in ("confidence",) if self.model.fit.family else ("prediction", "confidence"):
+        for interval in (
+            ("prediction", "confidence") if self.model.fit.has(Ability.PREDICTION_INTERVAL) else ("confidence",)
+        ):
             bounds = Chunk(Predictor(self.model, Request(interval))(self.rows(len(x), varying)), range(len(x)))
             named = f"95% {interval} interval" * (not self.hue)
             layers.append(
@@ -129,11 +131,17 @@ class _Views:
             layers += self.curves(name, x, series, f"{self.hue} = {level}" if self.hue else "Fit")
         names = self.categories[name].levels if name in self.categories else ()
         return Panel(
-            "", name, response, layers, names, x_is_date=name in self.model.fit.design.scope.dates, is_response=True
+            "",
+            name,
+            response,
+            layers,
+            names,
+            x_is_date=name in self.model.fit.evaluator.scopes.terms.dates,
+            is_response=True,
         )
 
 
-def _categories(fitted: Fitted) -> dict[str, _Categories]:
+def _categories(fitted: FitWithRows) -> dict[str, _Categories]:
     """Text columns, and columns of numbers that the model makes a factor of."""
     frame, design = fitted.frame, fitted.fit.design
     discrete = {
@@ -146,14 +154,14 @@ def _categories(fitted: Fitted) -> dict[str, _Categories]:
     for name in design.formula.predictor_columns:
         kind = frame.table.readings[name].kind if name in frame.table.readings else "constant"
         if kind in ("text", "logical") or (kind == "number" and name in discrete):
-            levels = frame.data.fold(lambda chunk, name=name: Levels.of(as_factor(chunk.columns[raw(name)])))  # type: ignore[misc]
+            levels = frame.data.fold(lambda chunk, name=name: Levels.of(as_factor(chunk.input(name))))  # type: ignore[misc]
             ordered = levels.ordered()
             categories[name] = _Categories(ordered, ordered.index(levels.counts.most_common(1)[0][0]), kind)
     return categories
 
 
-def fitted_picture(fitted: Fitted) -> Picture:
-    fit, formula = fitted.fit, fitted.fit.design.formula
+def fitted_picture(fitted: FitWithRows) -> Picture:
+    fit, formula = fitted.fit, fitted.fit.formula
     model, categories = Model(fit, describe_inputs(fitted.frame)), _categories(fitted)
     in_terms = {name for node in formula.variables.values() for name in node.names}
     every = [name for name in formula.predictor_columns if name in categories or name in model.baseline.ranges]
@@ -170,7 +178,9 @@ def fitted_picture(fitted: Fitted) -> Picture:
     captions = [f"The first {_MOST_PANELS} of {len(axes)} predictors are shown."] * (len(axes) > _MOST_PANELS)
     axes = axes[:_MOST_PANELS]
     held = [name for name in every if name != hue and [name] != axes]
-    views = _Views(model, fitted.residuals, categories, axes, hue, is_adjusted=bool(held) and not fit.family)
+    views = _Views(
+        model, fitted.on_rows, categories, axes, hue, is_adjusted=bool(held) and fit.has(Ability.ADDITIVE_ERRORS)
+    )
     pairs = [pair for index in range(len(axes)) for pair in ((2 * index + 1, 2 * index + 2), (2 * index + 1, 0))]
     points = clouds(fitted.frame.data, views.coordinates, pairs)
     response = (
@@ -184,7 +194,8 @@ def fitted_picture(fitted: Fitted) -> Picture:
         captions.append(f"Other predictors are held at {listed(_held_at(views, name) for name in held)}{adjusted}.")
     if hue:
         captions.append(
-            "Bands are 95% confidence intervals" + ("." if fit.family else " (dark) and prediction intervals (light).")
+            "Bands are 95% confidence intervals"
+            + (" (dark) and prediction intervals (light)." if fit.has(Ability.PREDICTION_INTERVAL) else ".")
         )
     return Picture(formula.text, panels, grid_columns(len(panels)), captions)
 
@@ -193,4 +204,6 @@ def _held_at(views: _Views, name: str) -> str:
     if name in views.categories:
         return f"{name} = {views.categories[name].levels[views.categories[name].commonest]}"
     mean = views.model.baseline.ranges[name].mean
-    return f"{name} = {spell_date(round(mean)) if name in views.model.fit.design.scope.dates else figure(mean)}"
+    return (
+        f"{name} = {spell_date(round(mean)) if name in views.model.fit.evaluator.scopes.terms.dates else figure(mean)}"
+    )

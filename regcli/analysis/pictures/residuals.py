@@ -8,8 +8,9 @@ from regcli.analysis.diagnostics import Diagnosis
 from regcli.analysis.influence import PEARSON, PREDICTOR
 from regcli.analysis.pictures.clouds import MOST_POINTS, clouds, smoother
 from regcli.analysis.pictures.picture import Labels, Layer, Line, Panel, Picture, Points
-from regcli.data.chunk import Chunk
 from regcli.engine.quantiles import order_statistics
+from regcli.model.estimators.estimator import Ability
+from regcli.model.rows import ModelRows
 from regcli.numeric.arrays import Floats
 from regcli.numeric.special import special
 
@@ -17,10 +18,10 @@ _LABELLED = 3
 _WHOLE_TAIL = 40
 
 
-def _coordinates(dispersion: float, chunk: Chunk) -> list[Floats]:
-    hat, pearson, standardised = (chunk.numbers(name) for name in ("hat", PEARSON, "std_residual"))
+def _coordinates(dispersion: float, rows: ModelRows) -> list[Floats]:
+    hat, pearson, standardised = (rows.derived(name) for name in ("hat", PEARSON, "std_residual"))
     scaled = np.where(np.isnan(standardised), np.nan, pearson / np.sqrt(dispersion * (1 - hat)))
-    return [chunk.numbers(PREDICTOR), pearson, np.sqrt(np.abs(standardised)), hat, scaled]
+    return [rows.derived(PREDICTOR), pearson, np.sqrt(np.abs(standardised)), hat, scaled]
 
 
 def _ranks(count: int) -> list[int]:
@@ -32,20 +33,20 @@ def _ranks(count: int) -> list[int]:
     return sorted({*range(_WHOLE_TAIL), *middle, *range(count - _WHOLE_TAIL, count)})
 
 
-def _quantile_panel(diagnosis: Diagnosis, worst: Chunk, names: list[str]) -> Panel:
-    is_glm = diagnosis.fit.family is not None
-    fold = np.abs if is_glm else np.positive
-    count, sample = order_statistics(diagnosis.data, lambda chunk: fold(chunk.numbers("std_residual")), _ranks)
+def _quantile_panel(diagnosis: Diagnosis, worst: ModelRows, names: list[str]) -> Panel:
+    is_folded = not diagnosis.fit.has(Ability.ADDITIVE_ERRORS)
+    fold = np.abs if is_folded else np.positive
+    count, sample = order_statistics(diagnosis.data, lambda chunk: fold(chunk.derived("std_residual")), _ranks)
     lead = 3 / 8 if count <= 10 else 1 / 2
     shares = (np.array(_ranks(count)) + 1 - lead) / (count + 1 - 2 * lead)
-    theory = special.ndtri((1 + shares) / 2 if is_glm else shares)
+    theory = special.ndtri((1 + shares) / 2 if is_folded else shares)
     (x1, x3), (y1, y3) = (np.interp([0.25, 0.75], shares, values) for values in (theory, sample))
     ends = theory[[0, -1]]
     guide = Line(ends, y1 + (ends - x1) * (y3 - y1) / (x3 - x1), style="dashed", sets_limits=False)
-    marked = fold(worst.numbers("std_residual"))
+    marked = fold(worst.derived("std_residual"))
     places = np.abs(sample - marked[:, None]).argmin(axis=1)
     layers: list[Layer] = [guide, Points(theory, sample), Labels(theory[places], marked, names)]
-    if is_glm:
+    if is_folded:
         return Panel("Half-normal Q-Q", "Theoretical quantiles", "|Standardised deviance residuals|", layers)
     return Panel("Normal Q-Q", "Theoretical quantiles", "Standardised residuals", layers)
 
@@ -58,7 +59,7 @@ def _cook_contours(rank: int, hat: Floats) -> list[Layer]:
             sign * np.sqrt(distance * rank * (1 - grid) / grid),
             2,
             "dotted" if distance < 1 else "dashed",
-            f"Cook's distance {distance:g}" * (sign > 0),
+            f"Cook's distance {distance:g}" if sign > 0 else "",
             False,
         )
         for distance in (0.5, 1.0)
@@ -72,7 +73,7 @@ def residual_picture(diagnosis: Diagnosis) -> Picture:
     pairs = [(0, 1), (0, 2), (3, 4)]
     residuals, spread, leverage = clouds(diagnosis.data, coordinates, pairs)
 
-    def names(rows: Chunk) -> list[str]:
+    def names(rows: ModelRows) -> list[str]:
         return [str(origin.file_and_line(position)[1]) for position in rows.positions().tolist()]
 
     def labels(measure: str, pair: tuple[int, int]) -> Labels:
@@ -84,15 +85,11 @@ def residual_picture(diagnosis: Diagnosis) -> Picture:
         return Line(np.array([cloud.x.min(), cloud.x.max()]), np.zeros(2), style="dotted")
 
     # In a glm the rarer outcome would pass for outliers.
-    curve = partial(smoother, is_robust=not fit.family)
-    fitted = "Linear predictor" if fit.family else "Fitted values"
-    kind = (
-        "Pearson residuals"
-        if fit.family
-        else "weighted residuals"
-        if diagnosis.fitted.frame.spec.weights
-        else "residuals"
-    )
+    is_additive = fit.has(Ability.ADDITIVE_ERRORS)
+    curve = partial(smoother, is_robust=is_additive)
+    fitted, kind = "Linear predictor", "Pearson residuals"
+    if is_additive:
+        fitted, kind = "Fitted values", "weighted residuals" if fit.spec.weights else "residuals"
     worst = diagnosis.extremes.worst("stud_residual", _LABELLED)
     contours = _cook_contours(diagnosis.fitted.solution.rank, leverage.x)
     panels = [
@@ -116,4 +113,4 @@ def residual_picture(diagnosis: Diagnosis) -> Picture:
             [zero(leverage), *contours, leverage, curve(leverage), labels("cooks_d", pairs[2])],
         ),
     ]
-    return Picture(fit.design.formula.text, panels, 2, ["Numbers are lines of the data file."])
+    return Picture(fit.formula.text, panels, 2, ["Numbers are lines of the data file."])

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from regcli.analysis.likelihood import SIGMA, Likelihood, deviance_and_log_lik
+from regcli.analysis.likelihood import SIGMA, Likelihood
 from regcli.analysis.pictures.fitted import fitted_picture
 from regcli.analysis.pictures.picture import Band, Contours, Layer, Line, Panel, Picture, Points
 from regcli.errors import DataError, UsageError
-from regcli.model.fit import Fitted
+from regcli.model.estimators.estimator import Ability
+from regcli.model.fit import FitWithRows
 from regcli.notes import listed
 from regcli.numeric.arrays import Floats
 from regcli.numeric.matrix import Linear
@@ -20,21 +21,19 @@ _NAMES = {"mle": "Maximum", "given": "Guess"}
 _DROPS = (0.5, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
 
 
-def _log_likelihoods(fitted: Fitted, columns: list[int], values: Floats, sigmas: Floats | None) -> Floats:
+def _log_likelihoods(fitted: FitWithRows, columns: list[int], values: Floats, sigmas: Floats | None) -> Floats:
     """With `columns` at each row of `values`, and the other parameters at their best for it."""
     fit, root = fitted.fit, fitted.solution.unscaled.unshifted_root()
     steps = np.linalg.lstsq(root[columns], (values - fit.coefficients[columns]).T, rcond=None)[0]
     rise = (steps**2).sum(axis=0)
     count = fitted.frame.observations
-    if fit.family and count <= _QUADRATIC_ABOVE:
-        return deviance_and_log_lik(fitted, fit.coefficients + (root @ steps).T)[:, 1]
-    if fit.family:
-        return fit.statistics["log_lik"] - rise / (2 * fit.dispersion)
-    best = fit.statistics["rss"]
+    if not fit.has(Ability.SUMS_OF_SQUARES):
+        if count > _QUADRATIC_ABOVE:
+            return fit.statistics.log_lik - rise / (2 * fit.dispersion)
+        return fit.estimator.losses_and_log_liks(fitted, np.nan_to_num(fit.coefficients + (root @ steps).T))[:, 1]
+    best = fit.statistics.loss
     variances = (best + rise) / count if sigmas is None else sigmas**2
-    return (
-        fit.statistics["log_lik"] - (count * np.log(variances * count / best) + (best + rise) / variances - count) / 2
-    )
+    return fit.statistics.log_lik - (count * np.log(variances * count / best) + (best + rise) / variances - count) / 2
 
 
 def _surface(result: Likelihood, chosen: Sequence[str]) -> Panel:
@@ -61,11 +60,11 @@ def _surface(result: Likelihood, chosen: Sequence[str]) -> Panel:
         )
         axes.append(np.linspace(max(low, values.min() / 3) if name == SIGMA else low, high, _STEPS))
     grid = dict(zip(chosen, (mesh.ravel() for mesh in np.meshgrid(*axes)), strict=True))
-    sigmas = grid.pop(SIGMA, None) if not fit.family else None
+    sigmas = grid.pop(SIGMA, None) if fit.has(Ability.ADDITIVE_ERRORS) else None
     columns = [fit.design.names.index(name) for name in grid]
     heights = _log_likelihoods(result.fitted, columns, np.array(list(grid.values())).T, sigmas).reshape(_STEPS, _STEPS)
     layers: list[Layer] = [
-        Contours(axes[0], axes[1], heights, [fit.statistics["log_lik"] - drop for drop in _DROPS[::-1]])
+        Contours(axes[0], axes[1], heights, [fit.statistics.log_lik - drop for drop in _DROPS[::-1]])
     ]
     for series, name in enumerate(result.points):
         x, y = (table[parameter][series : series + 1] for parameter in chosen)
@@ -87,9 +86,10 @@ def _lines(result: Likelihood) -> Panel:
 
 
 def likelihood_picture(result: Likelihood, chosen: Sequence[str]) -> Picture:
-    formula = result.fitted.fit.design.formula
+    formula = result.fitted.fit.formula
     panels = [_surface(result, chosen)]
     if len(formula.predictor_columns) == 1 and formula.main.terms:
         panels.append(_lines(result))
-    captions = ["At each point, the other parameters are at their best for it."] * (len(result.parameters().rows) > 2)
+    has_others = len(result.parameters().rows) > 2
+    captions = ["At each point, the other parameters are at their best for it."] if has_others else []
     return Picture(formula.text, panels, len(panels), captions)

@@ -43,7 +43,7 @@ def command(session: Session, data: str, formulas: Sequence[str]) -> None:
     def analyse(rows: Table, notes: Notes) -> Result:
         fits = [fitted.fit for fitted in fit_on_same_rows(specs, rows, notes)]
         tables = {
-            name: stacked(["model"], (([fit.design.formula.text], part(fit)) for fit in fits))
+            name: stacked(["model"], (([fit.formula.text], part(fit)) for fit in fits))
             for name, part in (("coefficients", summary.coefficients), ("model", summary.model))
         }
         return replace(Result.of(tables), markup=partial(comparison, fits))

@@ -7,13 +7,12 @@ import click
 from regcli.cli import options
 from regcli.cli.command import OPTIONAL_FORMULA, SOURCE, define
 from regcli.cli.options import Option
-from regcli.errors import UsageError
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from regcli.cli.session import Session
-    from regcli.model.fit import Fit, Fitted
+    from regcli.model.fit import Fit, FitWithRows
     from regcli.notes import Notes
 
 
@@ -42,17 +41,8 @@ def command(
     from regcli.cli.output import Result
     from regcli.render.text.summary import confint_text
 
-    def analyse(fit: Fit, fitted: Fitted | None, notes: Notes) -> Result:
-        if method == "profile" and fit.vcov_label:
-            raise UsageError("profile intervals cannot use --vcov", "Leave out --method.")
-        if not fit.family or fit.vcov_label or method == "wald":
-            bounds = confint.wald_bounds(fit, level)
-        elif fitted:
-            bounds = confint.profile_bounds(fitted, level, notes)
-        else:
-            raise UsageError(
-                "a saved glm has no rows to profile", "Add --method wald, or give the data and the formula."
-            )
+    def analyse(fit: Fit, fitted: FitWithRows | None, notes: Notes) -> Result:
+        bounds = confint.bounds(fit, fitted, method, level, notes)
         table = confint.intervals(fit, bounds, exponentiate)
         return Result({"intervals": lambda: table}, partial(confint_text, fit, table, level))
 

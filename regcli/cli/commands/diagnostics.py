@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from regcli.analysis.pictures.picture import Picture
     from regcli.cli.session import Session
     from regcli.engine.load import Table
-    from regcli.model.fit import Fitted
+    from regcli.model.fit import FitWithRows
     from regcli.notes import Notes
 
 
@@ -48,9 +48,9 @@ def command(session: Session, data: str, formulas: Sequence[str], per_row: bool,
 
     def measures(rows: Table, notes: Notes) -> Annotate:
         fitted = fit_model(spec, rows, notes)
-        return partial(measures_of_input, fitted.evaluator, Influence.of(fitted))
+        return partial(measures_of_input, fitted.fit, Influence.of(fitted))
 
-    def analyse(fitted: Fitted, notes: Notes) -> tuple[Result, Picture | None]:
+    def analyse(fitted: FitWithRows, notes: Notes) -> tuple[Result, Picture | None]:
         diagnosis = Diagnosis(fitted, for_plots=bool(plot))
         tables = {
             "checks": lambda: diagnosis.checks,

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from regcli.cli.session import Session
-    from regcli.model.fit import Fitted
+    from regcli.model.fit import FitWithRows
     from regcli.notes import Notes
 
 
@@ -47,18 +47,19 @@ def command(
     from regcli.cli.models import each_fit, load_one
     from regcli.cli.output import Result
     from regcli.model import baseline, saved
+    from regcli.model.estimators.estimator import Ability
     from regcli.render import destination
     from regcli.render.text.summary import summary_text
 
     spec, table = load_one(session, data, formulas[0])
     if exponentiate:
         summary.check_exponentiable(spec)
-    models = saved.Models(spec, table.readings, session.by, {})
+    models = saved.ModelSet(spec, table.readings, session.by, {})
 
-    def analyse(fitted: Fitted, notes: Notes) -> tuple[Fitted, saved.Model | None]:
+    def analyse(fitted: FitWithRows, notes: Notes) -> tuple[FitWithRows, saved.Model | None]:
         return fitted, saved.Model(fitted.fit, baseline.full_baseline(fitted)) if save else None
 
-    def result(key: tuple[str, ...], fitted: Fitted, model: saved.Model | None) -> Result:
+    def result(key: tuple[str, ...], fitted: FitWithRows, model: saved.Model | None) -> Result:
         fit, reading = fitted.fit, []
         if model:
             models.groups[key] = model
@@ -66,7 +67,7 @@ def command(
             "coefficients": partial(summary.coefficients, fit, exponentiate),
             "model": partial(summary.model, fit),
         }
-        if not fit.family:
+        if fit.has(Ability.ADDITIVE_ERRORS):
             tables["residuals"] = partial(summary.residual_quartiles, fitted)
         tables["covariance"] = partial(summary.covariance, fit)
         if explain:
@@ -74,7 +75,12 @@ def command(
 
             reading = in_words(fit)
             tables["explanation"] = partial(ResultTable.of, {"sentence": reading})
-        return Result(tables, partial(summary_text, fitted, exponentiate, reading))
+
+        def text(digits: int | None) -> str:
+            coefficients, residuals = tables["coefficients"](), summary.residual_summary(fitted)
+            return summary_text(summary.Summary(fit, coefficients, exponentiate, residuals, reading), digits)
+
+        return Result(tables, text)
 
     results = ((key, result(key, *answer)) for key, answer in each_fit(session, spec, table, analyse))
     show = session.output.prepare(session.by, results)

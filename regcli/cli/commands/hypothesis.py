@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from regcli.cli.session import Session
-    from regcli.model.fit import Fit, Fitted
+    from regcli.model.fit import Fit, FitWithRows
     from regcli.notes import Notes
 
 
@@ -44,7 +44,7 @@ def command(session: Session, data: str, formulas: Sequence[str], tests: Sequenc
     from regcli.cli.output import Result
     from regcli.render.text.tests import hypothesis_text
 
-    def analyse(fit: Fit, fitted: Fitted | None, notes: Notes) -> Result:
+    def analyse(fit: Fit, fitted: FitWithRows | None, notes: Notes) -> Result:
         try:
             tables = test_restrictions(fit, tests)
         except UsageError as error:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from regcli.analysis.pictures.picture import Picture
     from regcli.cli.session import Session
-    from regcli.model.fit import Fitted
+    from regcli.model.fit import FitWithRows
     from regcli.notes import Notes
 
 
@@ -68,12 +68,16 @@ def command(
     from regcli.analysis.pictures.surface import likelihood_picture
     from regcli.cli.models import each_fit, load_one
     from regcli.cli.output import Result
+    from regcli.model.estimators.estimator import Ability
     from regcli.render.text.findings import likelihood_text
 
-    def analyse(fitted: Fitted, notes: Notes) -> tuple[Result, Picture | None]:
+    def analyse(fitted: FitWithRows, notes: Notes) -> tuple[Result, Picture | None]:
         answer = likelihood(fitted, coef, sigma)
         result = Result({"likelihood": answer.table, "parameters": answer.parameters}, partial(likelihood_text, answer))
         return result, likelihood_picture(answer, parameters) if plot else None
 
     spec, table = load_one(session, data, formulas[0])
+    spec.estimator.require(Ability.LIKELIHOOD)
+    if sigma is not None:
+        spec.estimator.require(Ability.ADDITIVE_ERRORS, "--sigma is for linear models.")
     session.output.results_and_pictures(session.by, each_fit(session, spec, table, analyse))

@@ -64,7 +64,7 @@ def command(
     Give DATA and FORMULA, or a model saved by fit --save. A row with a missing value, an unseen level or a value
     outside the fitted range says so in its note. The table is predictions.
     """
-    from regcli.analysis.predict import Request, Tally
+    from regcli.analysis.predict import NoteCounts, Request
     from regcli.cli import prediction
 
     if new and at:
@@ -81,7 +81,7 @@ def command(
         raise UsageError("a saved model has no rows of its own", "Give some with --new FILE or --at COL=VALUE.")
     if interval == "prediction" and models.spec.weights and not request.weights:
         session.notes.note("the prediction intervals are for rows of weight 1")
-    tally = Tally()
+    tally = NoteCounts()
     rows = prediction.predicted(session, models, table, request, tally)
     session.output.add_columns(rows, {name: name for name in request.columns})
     session.output.rows(rows, "predictions", lambda: session.mark_incomplete() if tally.tell(session.notes) else None)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from regcli.analysis.pictures.picture import Picture
     from regcli.cli.session import Session
-    from regcli.model.fit import Fitted
+    from regcli.model.fit import FitWithRows
     from regcli.notes import Notes
 
 
@@ -54,16 +54,16 @@ def command(
     from functools import partial
 
     from regcli.analysis.pictures.estimates import resample_picture
-    from regcli.analysis.resample import Plan, resample
+    from regcli.analysis.resample import Sampling, resample
     from regcli.cli.models import each_fit, load_one
     from regcli.cli.output import Result
     from regcli.render.text.findings import resample_text
 
-    plan = Plan(times, size, not no_replace, secrets.randbelow(10**6) if seed is None else seed, level)
+    plan = Sampling(times, size, not no_replace, secrets.randbelow(10**6) if seed is None else seed, level)
     if seed is None:
         session.notes.note(f"--seed {plan.seed} draws these samples again")
 
-    def analyse(fitted: Fitted, notes: Notes) -> tuple[Result, Picture | None]:
+    def analyse(fitted: FitWithRows, notes: Notes) -> tuple[Result, Picture | None]:
         answer = resample(fitted, plan, session.workers, notes)
         result = Result({"resample": answer.table}, partial(resample_text, answer))
         if per_sample:

@@ -8,12 +8,13 @@ from regcli.analysis.likelihood import Likelihood
 from regcli.analysis.resample import Resampled
 from regcli.analysis.table import ResultTable
 from regcli.data.dates import spell_date
+from regcli.model.estimators.estimator import Ability
 from regcli.notes import counted, listed
 from regcli.render.escape import visible
 from regcli.render.grid import matrix_lines
 from regcli.render.numbers import format_column, format_one, rounded
 from regcli.render.tables import MARKUPS, as_text, display
-from regcli.render.text.summary import lines_to_text, vcov_lines, wrapped
+from regcli.render.text.lines import lines_to_text, vcov_lines, wrapped
 
 _LEVELS_SHOWN = 8
 
@@ -81,12 +82,12 @@ def describe_text(tables: Mapping[str, ResultTable], dates: frozenset[str], digi
 
 def likelihood_text(result: Likelihood, digits: int | None) -> str:
     fit, digits = result.fitted.fit, digits or 6
-    lines = [f"Likelihood of {visible(fit.design.formula.text)}", ""]
+    lines = [f"Likelihood of {visible(fit.formula.text)}", ""]
     lines += [as_text(result.parameters(), digits), as_text(result.table(), digits)]
     if "given" in result.points:
         gap = result.points["mle"].log_lik - result.points["given"].log_lik
         lines += wrapped(f"The log-likelihood of the guess is {format_one(max(gap, 0), 4)} below the maximum.")
-    if not fit.family:
+    if fit.has(Ability.ADDITIVE_ERRORS):
         lines += wrapped(
             "The coefficients that maximise the likelihood are those of least squares. Its sigma divides the "
             "residual sum of squares (rss) by the number of rows, so it is a little below the residual standard error."

@@ -8,13 +8,11 @@ from functools import partial
 
 import numpy as np
 
-from regcli.data.chunk import Chunk
 from regcli.design.design import Design
 from regcli.engine.dataset import largest
+from regcli.model.estimators.irls import MOST_ITERATIONS, Convergence, Iterate
 from regcli.model.frame import Frame
-from regcli.model.irls import MOST_ITERATIONS, Convergence, Iterate
-from regcli.model.regression import weights_of
-from regcli.model.response import RESPONSE
+from regcli.model.rows import ModelRows
 from regcli.notes import Notes, listed
 from regcli.numeric.arrays import Floats
 from regcli.numeric.matrix import Linear
@@ -22,16 +20,16 @@ from regcli.numeric.matrix import Linear
 _NOTICEABLE_STEP = 0.01
 
 
-def _moves(final: Iterate, step: Linear, chunk: Chunk) -> Floats:
+def _moves(final: Iterate, step: Linear, rows: ModelRows) -> Floats:
     """The largest move of a row towards the bound that it was observed at, and the largest of any other."""
-    moves, y = final.design.matrix(chunk).times(step) * (weights_of(chunk) > 0), chunk.numbers(RESPONSE)
+    moves, y = final.design.matrix(rows).times(step) * (rows.weights_or_ones > 0), rows.response
     is_outwards = np.where(moves < 0, y == final.family.bounds[0], y == final.family.bounds[1])
     sizes = np.abs(moves)
     return np.array([(sizes * is_outwards).max(), (sizes * ~is_outwards).max()])
 
 
-def _term_extremes(design: Design, step: Linear, chunk: Chunk) -> Floats:
-    matrix, extremes = design.matrix(chunk).shifted(step.shift), []
+def _term_extremes(design: Design, step: Linear, rows: ModelRows) -> Floats:
+    matrix, extremes = design.matrix(rows).shifted(step.shift), []
     for columns in design.term_columns:
         own = np.zeros(design.width)
         own[columns] = step.coefficients[columns]

@@ -8,12 +8,11 @@ from functools import partial
 
 import numpy as np
 
-from regcli.data.chunk import Chunk
-from regcli.design.design import OFFSET, Design
+from regcli.design.design import Design
 from regcli.engine.dataset import Dataset
 from regcli.errors import DataError
-from regcli.model.regression import least_squares, weights_of
-from regcli.model.response import RESPONSE, TRIALS, WEIGHTS
+from regcli.model.regression import least_squares
+from regcli.model.rows import ModelRows
 from regcli.numeric.arrays import Floats, Integers
 from regcli.numeric.crossproducts import Gram
 from regcli.numeric.families import Family
@@ -34,48 +33,48 @@ class Iterate:
     held: Floats | None = None
     """Coefficients that are not estimated, but join the offset."""
 
-    def offset(self, chunk: Chunk, matrix: Matrix) -> Floats | None:
-        offset = chunk.optional(OFFSET)
+    def offset(self, rows: ModelRows, matrix: Matrix) -> Floats | None:
+        offset = rows.offset
         return offset if self.held is None else matrix.dot(self.held) + (0 if offset is None else offset)
 
-    def predictor(self, chunk: Chunk, matrix: Matrix) -> Floats:
+    def predictor(self, rows: ModelRows, matrix: Matrix) -> Floats:
         if self.linear is None:
-            trials = chunk.optional(TRIALS)
-            start = self.family.start(chunk.numbers(RESPONSE), weights_of(chunk) if trials is None else trials)
+            trials = rows.trials
+            start = self.family.start(rows.response, rows.weights_or_ones if trials is None else trials)
             return self.family.link.apply(start)
-        offset = self.offset(chunk, matrix)
+        offset = self.offset(rows, matrix)
         return matrix.times(self.linear) if offset is None else matrix.times(self.linear) + offset
 
-    def working(self, chunk: Chunk, eta: Floats, mu: Floats) -> tuple[Floats, Floats]:
+    def working(self, rows: ModelRows, eta: Floats, mu: Floats) -> tuple[Floats, Floats]:
         """The working residuals and weights."""
-        slope, prior = self.family.link.slope(eta, mu), chunk.optional(WEIGHTS)
+        slope, prior = self.family.link.slope(eta, mu), rows.weights
         weights = slope * slope / self.family.variance(mu)
-        return (chunk.numbers(RESPONSE) - mu) / slope, weights if prior is None else weights * prior
+        return (rows.response - mu) / slope, weights if prior is None else weights * prior
 
-    def _linearised(self, chunk: Chunk) -> tuple[Matrix, Floats, float]:
-        matrix = self.design.matrix(chunk)
-        eta = self.predictor(chunk, matrix)
+    def _linearised(self, rows: ModelRows) -> tuple[Matrix, Floats, float]:
+        matrix = self.design.matrix(rows)
+        eta = self.predictor(rows, matrix)
         mu = self.family.link.mean(eta)
-        residuals, weights = self.working(chunk, eta, mu)
-        offset = self.offset(chunk, matrix)
+        residuals, weights = self.working(rows, eta, mu)
+        offset = self.offset(rows, matrix)
         residuals += eta if offset is None else eta - offset
         return (
             matrix.beside(residuals),
             weights,
-            deviance(self.family, chunk, mu) if self.family.allows(eta, mu) else math.nan,
+            deviance(self.family, rows, mu) if self.family.allows(eta, mu) else math.nan,
         )
 
-    def rows(self, chunk: Chunk) -> tuple[Matrix, Floats]:
-        return self._linearised(chunk)[:2]
+    def working_problem(self, rows: ModelRows) -> tuple[Matrix, Floats]:
+        return self._linearised(rows)[:2]
 
-    def survey(self, centred: bool, chunk: Chunk) -> tuple[float, Gram]:
+    def survey(self, centred: bool, rows: ModelRows) -> tuple[float, Gram]:
         """One pass gives both the deviance here and the problem for the next step."""
-        matrix, weights, total = self._linearised(chunk)
+        matrix, weights, total = self._linearised(rows)
         return total, Gram.of(matrix, weights, centred)
 
 
-def deviance(family: Family, chunk: Chunk, mu: Floats) -> float:
-    units, weights = family.unit_deviance(chunk.numbers(RESPONSE), mu), chunk.optional(WEIGHTS)
+def deviance(family: Family, rows: ModelRows, mu: Floats) -> float:
+    units, weights = family.unit_deviance(rows.response, mu), rows.weights
     return float(np.maximum(units.sum() if weights is None else units @ weights, 0))
 
 
@@ -84,6 +83,7 @@ class Convergence:
     final: Iterate
     previous: Iterate
     """Where the last step was taken from. R's covariance and leverages belong to its weights."""
+    problem: LeastSquares
     solution: Solution
     deviance: float
     iterations: int
@@ -92,9 +92,9 @@ class Convergence:
     next_problem: LeastSquares
 
 
-def iterate(start: Iterate, data: Dataset, columns: Integers | None = None) -> Convergence:
+def iterate(start: Iterate, data: Dataset[ModelRows], columns: Integers | None = None) -> Convergence:
     """Fit the coefficients of `columns`, or all of them."""
-    centred = start.design.formula.main.intercept and (columns is None or 0 in columns)
+    centred = start.design.intercept and (columns is None or 0 in columns)
 
     def survey(point: Iterate) -> tuple[float, Gram]:
         return data.fold(partial(point.survey, centred), lambda a, b: (a[0] + b[0], a[1] + b[1]))
@@ -110,7 +110,8 @@ def iterate(start: Iterate, data: Dataset, columns: Integers | None = None) -> C
         raise unusable("cannot start from this response: it would give means")
     for iterations in range(1, MOST_ITERATIONS + 1):  # noqa: B007
         previous, earlier = current, total
-        solution = least_squares(data, previous.rows, centred, gram).solve(columns)
+        problem = least_squares(data, previous.working_problem, centred, gram)
+        solution = problem.solve(columns)
         linear = solution.linear
         for halvings in range(MOST_ITERATIONS + 1):
             current = replace(previous, linear=linear)
@@ -125,5 +126,5 @@ def iterate(start: Iterate, data: Dataset, columns: Integers | None = None) -> C
     if halvings:
         coefficients = np.where(np.isnan(solution.coefficients), np.nan, linear.about(0 * linear.shift).coefficients)
         solution = replace(solution, coefficients=coefficients, linear=linear)
-    following = least_squares(data, current.rows, centred, gram)
-    return Convergence(current, previous, solution, total, iterations, converged, bool(halvings), following)
+    following = least_squares(data, current.working_problem, centred, gram)
+    return Convergence(current, previous, problem, solution, total, iterations, converged, bool(halvings), following)

@@ -1,0 +1,1 @@
+"""The kinds of standard errors that --vcov offers, a file each."""

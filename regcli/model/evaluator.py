@@ -1,0 +1,146 @@
+"""From rows as they were read to a model's rows. Fitting, predicting and checking all go through here."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Flag, auto
+from typing import NamedTuple
+
+import numpy as np
+
+from regcli.data.cells import NUMERIC_KINDS
+from regcli.data.chunk import Chunk, Column
+from regcli.design.design import Coding
+from regcli.design.scope import Scope
+from regcli.design.values import Basis, as_column, is_text
+from regcli.engine.load import Table
+from regcli.errors import UsageError
+from regcli.formula.parts import Formula
+from regcli.formula.syntax import Name, Node
+from regcli.model.rows import ModelRows
+from regcli.model.selection import Account, Gaps, condition, select
+from regcli.model.spec import Spec
+from regcli.notes import Notes, listed
+from regcli.numeric.arrays import Floats, Mask
+
+
+class Role(Flag):
+    """What to evaluate beside the predictors and the offset."""
+
+    NONE = 0
+    RESPONSE = auto()
+    WEIGHTS = auto()
+    KEYS = auto()
+    ALL = RESPONSE | WEIGHTS | KEYS
+
+
+class Scopes(NamedTuple):
+    """A column may be centred in one place and not in another, and a call of it then has other constants."""
+
+    terms: Scope
+    response: Scope
+    amounts: Scope
+    """For the offsets and the weights."""
+    subset: Scope
+
+
+class Evaluation(NamedTuple):
+    rows: ModelRows
+    """One for each row that was read, usable or not."""
+    gaps: Gaps
+    bases: dict[str, Coding]
+    """The codings of the variables that have several columns."""
+
+
+class Selection(NamedTuple):
+    rows: ModelRows
+    keep: Mask | None
+    """Which of the rows that were read they are. None is all."""
+    account: Account
+    bases: dict[str, Coding]
+
+
+@dataclass(frozen=True)
+class Evaluator:
+    """It holds no rows, so it can be saved and can travel to a cluster."""
+
+    spec: Spec
+    scopes: Scopes
+
+    def evaluate(self, chunk: Chunk, roles: Role = Role.NONE) -> Evaluation:
+        return self._evaluate(self.spec.formula, chunk, roles, Gaps())
+
+    def _evaluate(self, formula: Formula, chunk: Chunk, roles: Role, gaps: Gaps) -> Evaluation:
+        spec, scopes = self.spec, self.scopes
+
+        def value(node: Node, scope: Scope) -> Column | Basis:
+            found = scope.per_row(node, chunk)
+            gaps.examine(node, found, chunk, scope)
+            return found
+
+        def amount(node: Node) -> Floats:
+            found = scopes.amounts.numbers(node, chunk)
+            gaps.examine(node, found, chunk, scopes.amounts)
+            return found
+
+        response = as_column(value(formula.response, scopes.response)) if Role.RESPONSE in roles else None
+        variables = {label: value(node, scopes.terms) for label, node in formula.variables.items()}
+        offsets = [amount(node) for node in formula.main.offsets]
+        weights = amount(spec.weights) if spec.weights and Role.WEIGHTS in roles else None
+        keys = spec.vcov.columns if Role.KEYS in roles else ()
+        rows = ModelRows({label: as_column(found) for label, found in variables.items()}, chunk.rows).having(
+            response=response,
+            weights=weights,
+            offset=np.sum(offsets, axis=0) if offsets else None,
+            inputs={name: chunk.columns[name] for name in formula.predictor_columns if name in chunk.columns},
+            keys={name: as_column(value(Name(name), scopes.subset)) for name in keys},
+        )
+        bases = {label: Coding(tuple(found.suffixes)) for label, found in variables.items() if isinstance(found, Basis)}
+        return Evaluation(rows, gaps, bases)
+
+    def in_subset(self, chunk: Chunk) -> Floats | None:
+        """1, 0, or NaN where that is unknown."""
+        return condition(self.spec.subset, self.scopes.subset, chunk) if self.spec.subset else None
+
+    def select(self, chunk: Chunk) -> Selection:
+        """The rows that the fit uses."""
+        rows, gaps, bases = self.evaluate(chunk, Role.ALL)
+        for companion in self.spec.companions:
+            self._evaluate(companion, chunk, Role.RESPONSE, gaps)
+        # R drops a row whose number is missing even from a column that `- x` has removed.
+        for node in self.spec.formula.main.removed:
+            if isinstance(node, Name) and node.name in chunk.columns and not is_text(chunk.columns[node.name]):
+                gaps.examine(node, chunk.columns[node.name], chunk, self.scopes.terms)
+        keep, account = select(chunk, gaps, self.spec.subset, self.in_subset(chunk), self.scopes.subset)
+        return Selection(rows if keep is None else rows.where(keep), keep, account, bases)
+
+    def sums_to_centre(self, chunk: Chunk) -> Floats:
+        """For each column of --center, the weight of the rows that are used, and its weighted sum over them."""
+        rows, keep, _, _ = self.select(chunk)
+        used = chunk if keep is None else chunk.where(keep)
+        columns = np.array([used.numbers(name) for name in self.spec.center])
+        return np.array([~np.isnan(columns) @ rows.weights_or_ones, np.nan_to_num(columns) @ rows.weights_or_ones])
+
+
+def _learnt_scope(nodes: list[Node], table: Table, centres: dict[str, float]) -> Scope:
+    scope = Scope(table.dates, centres)
+    scope.learn(nodes, table.data)
+    return scope
+
+
+def learn_evaluator(spec: Spec, table: Table, notes: Notes) -> Evaluator:
+    nodes = [*spec.nodes]
+    for formula in spec.companions:
+        nodes += [formula.response, *formula.variables.values(), *formula.main.offsets]
+    plain = _learnt_scope([*nodes, *filter(None, [spec.subset])], table, {})
+    evaluator = Evaluator(spec, Scopes(plain, plain, plain, plain))
+    if not spec.center:
+        return evaluator
+    for name in spec.center:
+        if name not in table.readings or table.readings[name].kind not in NUMERIC_KINDS:
+            raise UsageError(f"--center {name}: the model uses no column of numbers with that name")
+    weights, sums = table.data.fold(evaluator.sums_to_centre)
+    centres = dict(zip(spec.center, np.nan_to_num(sums / weights).tolist(), strict=True))
+    notes.note("centred " + listed((f"{name} at {mean:.7g}" for name, mean in centres.items()), 20))
+    centred = _learnt_scope(nodes, table, centres)
+    return Evaluator(spec, Scopes(centred, centred, centred, plain))
