@@ -84,10 +84,11 @@ def define(
             if "~" in settings["data"].lstrip("~") and any(map(os.path.exists, settings.get("formulas", ()))):
                 raise UsageError("the data file goes before the formula")
             from regcli.cli.session import Session
+            from regcli.cli.settings import Settings
 
             context = click.get_current_context()
             own = list(inspect.signature(function).parameters)[1:]
-            with Session(settings, shlex.join(["regcli", *context.obj])) as session:
+            with Session(Settings.of(settings), shlex.join(["regcli", *context.obj])) as session:
                 function(session, **{name: settings[name] for name in own})
             return session.exit_code
 

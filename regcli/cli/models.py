@@ -24,19 +24,18 @@ if TYPE_CHECKING:
     from regcli.model.saved import ModelSet
 
 T = TypeVar("T")
-_MODEL_OPTIONS = ("family", "link", "weights", "subset", "center", "ref", "vcov", "by")
 
 
 def specify(session: Session, text: str) -> Spec:
-    family, link, weights, subset, center, ref, vcov, _ = map(session.settings.get, _MODEL_OPTIONS)
+    options = session.settings.model
     spec = Spec(
-        parse_formula(text),
-        choose_estimator(family, link),
-        None if weights is None else parse(weights),
-        None if subset is None else parse(subset),
-        center or (),
-        {name: clean(level) for name, level in ref or ()},
-        parse_vcov(vcov or "classical"),
+        formula=parse_formula(text),
+        estimator=choose_estimator(options.family, options.link),
+        weights=None if options.weights is None else parse(options.weights),
+        subset=None if options.subset is None else parse(options.subset),
+        center=options.center,
+        baselines={name: clean(level) for name, level in options.ref},
+        vcov=parse_vcov("classical" if options.vcov is None else options.vcov),
     )
     spec.check()
     return spec
@@ -66,11 +65,8 @@ def load_saved(session: Session, path: str) -> ModelSet:
     from regcli.model.saved import load_models
 
     models = load_models(path)
-    for option in _MODEL_OPTIONS:
-        if session.settings.get(option):
-            raise UsageError(
-                f"--{option} cannot change a saved model", "Give it to regcli fit when you save the model."
-            )
+    if given := session.settings.model.given():
+        raise UsageError(f"{given[0]} cannot change a saved model", "Give it to regcli fit when you save the model.")
     session.output.targets.protect([path])
     session.by = models.by
     return models

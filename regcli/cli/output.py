@@ -6,9 +6,10 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from regcli.analysis.table import ResultTable, free_name, stacked
+from regcli.cli.settings import Settings
 from regcli.cli.targets import Targets, extension
 from regcli.engine.groups import Key, group_name
 from regcli.errors import UsageError
@@ -37,12 +38,11 @@ class Result:
 
 
 class Output:
-    def __init__(self, settings: Mapping[str, Any], notes: Notes, clear_screen: Callable[[], None]) -> None:
-        self._settings, self._notes, self._clear_screen = settings, notes, clear_screen
-        self.path: str | None = settings["output"]
-        self.table: str | None = settings.get("table")
-        self.digits: int | None = settings.get("digits")
-        self._guard = not settings.get("verbatim")
+    def __init__(self, settings: Settings, notes: Notes, clear_screen: Callable[[], None]) -> None:
+        self._notes, self._clear_screen = notes, clear_screen
+        options = settings.output
+        self.path, self.table, self.digits = options.output, options.table, options.digits
+        self._plot, self._guard = options.plot, not options.verbatim
         self.targets = Targets(settings)
 
     def form(self, default: str = "text") -> str:
@@ -75,7 +75,8 @@ class Output:
             if result.markup and form in tables.MARKUPS:
                 layout = partial(result.markup, form)
             if layout and self.table is None:
-                sections.append(tables.MARKUPS[form].heading(group_name(by, key)) * bool(by) + layout(self.digits))
+                heading = tables.MARKUPS[form].heading(group_name(by, key)) if by else ""
+                sections.append(heading + layout(self.digits))
             else:
                 for name in self._chosen(list(result.tables), form):
                     parts.setdefault(name, []).append((key, result.tables[name]()))
@@ -93,12 +94,13 @@ class Output:
 
         def results() -> Iterator[tuple[Key, Result]]:
             for key, (result, picture) in answers:
-                pictures.extend([(key, picture)] if picture else [])
+                if picture:
+                    pictures.append((key, picture))
                 yield key, result
 
         show = self.prepare(by, results(), form)
         if pictures:
-            self.draw(self._settings["plot"], by, pictures)
+            self.draw(self._plot, by, pictures)
         show()
 
     def _tables_text(self, whole: Mapping[str, ResultTable], form: str) -> str:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import fields
 from typing import Any, Self, TypeVar
 
 from regcli.cli.messages import ProgressBar, say_notes
 from regcli.cli.output import Output
+from regcli.cli.settings import Settings
 from regcli.data.column_type import Use
-from regcli.data.options import InputOptions
 from regcli.data.source import Source
 from regcli.engine.dataset import Threads
 from regcli.engine.groups import Groups, Key, find_groups, group_name
@@ -25,15 +24,14 @@ CHECK_FAILED, INCOMPLETE = 3, 4
 
 
 class Session:
-    def __init__(self, settings: Mapping[str, Any], command_line: str) -> None:
+    def __init__(self, settings: Settings, command_line: str) -> None:
         self.settings, self.command_line = settings, command_line
-        self.by: tuple[str, ...] = settings.get("by") or ()
-        names = {field.name for field in fields(InputOptions)} & settings.keys()
-        self.input_options = InputOptions(**{name: settings[name] for name in names})
+        self.by = settings.model.by
+        self.input_options = settings.input
         self.notes = Notes()
         self.exit_code = 0
         self._progress = ProgressBar()
-        self.workers = Workers(settings["threads"], None if settings["quiet"] else self._progress)
+        self.workers = Workers(settings.running.threads, None if settings.output.quiet else self._progress)
         self.output = Output(settings, self.notes, self._progress.close)
         self._cluster: Any = None
         self._used: set[str] = set()
@@ -47,7 +45,7 @@ class Session:
         if self._cluster:
             self._cluster.close()
         if kind is None or issubclass(kind, RegcliError):
-            say_notes(self.notes, self.settings["quiet"])
+            say_notes(self.notes, self.settings.output.quiet)
 
     def mark_incomplete(self) -> None:
         self.exit_code = self.exit_code or INCOMPLETE
@@ -65,7 +63,7 @@ class Session:
         """With the columns of --by."""
         self._used |= uses.keys()
         read: Reader = reader_on(lambda: Threads(self.workers, Store()))
-        if (address := self.settings["scheduler"]) and not locally:
+        if (address := self.settings.running.scheduler) and not locally:
             from regcli.engine.cluster import Cluster
 
             self._cluster = self._cluster or Cluster(address, self.workers)

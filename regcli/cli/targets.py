@@ -1,9 +1,9 @@
 """The files that a run will write, checked before the work and not after it."""
 
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
+from regcli.cli.settings import MailOptions, Settings
 from regcli.data.delimited import DelimitedFile
 from regcli.data.source import Source
 from regcli.errors import UsageError
@@ -28,10 +28,11 @@ def _is_among(path: str | None, inputs: Sequence[str]) -> bool:
 
 
 class Targets:
-    def __init__(self, settings: Mapping[str, Any]) -> None:
-        self._output: str | None = settings["output"]
-        self._paths = [path for key in ("output", "save", "plot") if (path := settings.get(key)) not in (None, "-")]
-        self.form: str | None = settings.get("format") or _FORMATS.get(extension(self._output))
+    def __init__(self, settings: Settings) -> None:
+        options = settings.output
+        self._output = options.output
+        self._paths = [path for path in (options.output, options.save, options.plot) if path and path != "-"]
+        self.form = options.format or _FORMATS.get(extension(self._output))
         self._check_places()
         self._check_formats(settings)
 
@@ -44,16 +45,16 @@ class Targets:
         if len(set(map(os.path.realpath, self._paths))) < len(self._paths):
             raise UsageError("two outputs are given the same file")
 
-    def _check_formats(self, settings: Mapping[str, Any]) -> None:
-        makes_tables, ending = "format" in settings, extension(self._output)
-        picture = settings.get("plot") if makes_tables else self._output
+    def _check_formats(self, settings: Settings) -> None:
+        makes_tables, ending = settings.writes_tables, extension(self._output)
+        picture = settings.output.plot if makes_tables else self._output
         if picture not in (None, "-") and extension(picture) not in _IMAGES:
             raise UsageError(f"a plot is written as {listed(_IMAGES, joiner='or')}, not as {picture}")
         is_mail = self.form == "eml"
-        if makes_tables and (ending in _IMAGES + _COMPRESSED + _ONLY_READ or (is_mail and "to" not in settings)):
+        if makes_tables and (ending in _IMAGES + _COMPRESSED + _ONLY_READ or (is_mail and not settings.mail)):
             hint = "Write .csv, .tsv, .json, .md, .tex, .html or .txt."
             raise UsageError(f"this command does not write {ending} files", hint)
-        if not is_mail and any(settings.get(key) for key in ("to", "sender", "subject")):
+        if not is_mail and settings.mail not in (None, MailOptions()):
             raise UsageError("--to, --from and --subject go with -f eml or -o FILE.eml")
 
     def protect(self, inputs: Sequence[str], but: str | None = None) -> None:
@@ -66,7 +67,9 @@ class Targets:
         self.protect(source.paths, but=self._output if len(source.files) == 1 else None)
         if type(source.first) is not DelimitedFile or self.form not in (None, "csv", "tsv"):
             self.refuse_to_lose(source, ["its format"])
-        self.refuse_to_lose(source, source.first.left_out or ["the skipped lines"] * bool(source.options.skip))
+        self.refuse_to_lose(source, source.first.left_out)
+        if source.options.skip:
+            self.refuse_to_lose(source, ["the skipped lines"])
 
     def refuse_to_lose(self, source: Source, lost: Sequence[str]) -> None:
         if lost and _is_among(self._output, source.paths):

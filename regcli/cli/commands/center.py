@@ -38,6 +38,6 @@ def command(session: Session, data: str, columns: Sequence[str], scale: bool, su
         session.output.add_columns(rows, {name: name + suffix for name in names})
     else:
         rows.replaced = {name: source.first.names.index(name) for name in names}
-    if not session.settings["format"]:
+    if not session.settings.output.format:
         rows.delimiter, rows.decimal = source.first.delimiter, table.readings[names[0]].style
     session.output.rows(rows, "rows")

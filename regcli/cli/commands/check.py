@@ -69,7 +69,7 @@ def command(session: Session, model: str, data: str, rules: Sequence[str]) -> No
     elif unseen := verdict.unseen_rows:
         session.notes.warn(f"{counted(unseen, 'row')} with an unseen level or group could not be checked")
         session.mark_incomplete()
-    if session.settings["quiet"] and not verdict.failures() and not session.output.path:
+    if session.settings.output.quiet and not verdict.failures() and not session.output.path:
         return
     page = check_page(verdict, spec.formula.text, source.label, session.output.digits)
     if not write_page(session, page, source, "text"):

@@ -45,9 +45,8 @@ def command(session: Session, data: str, formulas: Sequence[str], columns: Seque
         from regcli.analysis.pictures.pairs import pairs_picture
         from regcli.data.cells import NUMERIC_KINDS
 
-        for option in options.MODEL:
-            if option is not options.BY and session.settings[str(option.name)]:
-                raise UsageError(f"--{option.name} needs a formula")
+        if given := [option for option in session.settings.model.given() if option != "--by"]:
+            raise UsageError(f"{given[0]} needs a formula")
         table, names = session.load_columns(session.open(data, columns), columns)
         numeric = table.of_kind(names, NUMERIC_KINDS, are_required=bool(columns))
         pictures = session.each(table, lambda rows, notes: pairs_picture(rows, numeric))

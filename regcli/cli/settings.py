@@ -1,0 +1,80 @@
+"""The shared options of one run, as typed records. A field has the name of its option."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, TypeVar
+
+from regcli.data.options import InputOptions
+
+Record = TypeVar("Record", "ModelOptions", InputOptions, "OutputOptions", "MailOptions", "RunOptions")
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    family: str | None = None
+    link: str | None = None
+    weights: str | None = None
+    subset: str | None = None
+    center: tuple[str, ...] = ()
+    ref: Sequence[tuple[str, str]] = ()
+    vcov: str | None = None
+    by: tuple[str, ...] = ()
+
+    def given(self) -> list[str]:
+        """The options that were typed."""
+        return [f"--{name}" for name, value in vars(self).items() if value]
+
+
+@dataclass(frozen=True)
+class OutputOptions:
+    output: str | None = None
+    format: str | None = None
+    table: str | None = None
+    digits: int | None = None
+    verbatim: bool = False
+    quiet: bool = False
+    save: str | None = None
+    plot: str | None = None
+
+
+@dataclass(frozen=True)
+class MailOptions:
+    to: Sequence[str] = ()
+    sender: str | None = None
+    subject: str | None = None
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    threads: int | None = None
+    scheduler: str | None = None
+
+
+def _record(kind: type[Record], values: Mapping[str, Any]) -> Record:
+    return kind(**{field.name: values[field.name] for field in fields(kind) if field.name in values})
+
+
+@dataclass(frozen=True)
+class Settings:
+    model: ModelOptions
+    input: InputOptions
+    output: OutputOptions
+    running: RunOptions
+    mail: MailOptions | None
+    """None for a command that writes no mail."""
+    writes_tables: bool
+    """Otherwise -o is for a picture."""
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> Settings:
+        """From the values of the options that the command has."""
+        return cls(
+            _record(ModelOptions, values),
+            _record(InputOptions, values),
+            _record(OutputOptions, values),
+            _record(RunOptions, values),
+            _record(MailOptions, values) if "to" in values else None,
+            writes_tables="format" in values,
+        )
