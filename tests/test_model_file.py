@@ -6,7 +6,7 @@ from conftest import GRID, ORACLE
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from regcli.model import saved
+from regcli.model.saved import file as saved
 
 FILES = ORACLE.parent / "files"
 MODELS = [
@@ -34,15 +34,15 @@ def test_the_file_is_small_and_holds_no_rows(regcli):
     assert len(Path("model.json").read_bytes()) < 3500
 
 
-@pytest.mark.parametrize("name", ["lm", "glm"])
+@pytest.mark.parametrize("name", ["lm", "glm", "centred"])
 def test_version_1_opens_for_ever(regcli, name):
     """These files are never written again: they stand for what users have saved."""
     model = FILES / f"model-1-{name}.json"
     expected = json.loads((FILES / f"model-1-{name}-predictions.json").read_text())
-    found = regcli("predict", model, "--new", GRID, "--se", "-f", "json")
+    found = regcli("predict", model, "--new", GRID, "--se", "--interval", "confidence", "-f", "json")
     for column, values in expected.items():
         assert found.column("predictions", column)[: len(values)] == pytest.approx(values, rel=1e-10)
-    assert "still holds" in regcli("check", model, GRID).out
+    assert name == "centred" or "still holds" in regcli("check", model, GRID).out
 
 
 def test_a_file_survives_reformatting(regcli, write):
@@ -57,7 +57,7 @@ def test_a_file_survives_reformatting(regcli, write):
         (lambda text: text[:500], 1, "is damaged"),
         (lambda text: "", 1, "is damaged"),
         (lambda text: text.replace('"nobs":', '"nobs":1'), 1, "does not match its checksum"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), 1, "from a newer regcli"),
+        (lambda text: text.replace('"version": 1', '"version": 99'), 1, "from a newer regcli"),
         (lambda text: '{"coefficients": []}', 1, "not a model saved by regcli"),
         (lambda text: "y,x\n1,2\n", 2, "give a formula"),
     ],

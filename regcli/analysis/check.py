@@ -23,7 +23,7 @@ from regcli.formula.parser import fail, parse
 from regcli.formula.syntax import Name, Node
 from regcli.model.baseline import COVERAGE_LEVEL, Score
 from regcli.model.estimators.estimator import Ability
-from regcli.model.saved import Model, ModelSet
+from regcli.model.model_set import Model, ModelSet
 from regcli.model.selection import condition
 from regcli.notes import counted, listed
 from regcli.numeric.distributions import ratio

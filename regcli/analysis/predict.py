@@ -15,8 +15,8 @@ from regcli.errors import UsageError
 from regcli.formula.syntax import Node
 from regcli.model.baseline import logarithm
 from regcli.model.estimators.estimator import Ability
+from regcli.model.model_set import Model
 from regcli.model.new_rows import NewRows, evaluate_new, spread_over
-from regcli.model.saved import Model
 from regcli.model.spec import Spec
 from regcli.notes import Notes, counted, quoted
 from regcli.numeric.arrays import Floats, Mask

@@ -13,10 +13,10 @@ from regcli.data.factors import Levels
 from regcli.data.source import Source
 from regcli.model.baseline import add_by_name, error_scores, power_sums
 from regcli.model.evaluator import Role
+from regcli.model.model_set import Model, ModelSet, require_inputs
 from regcli.model.new_rows import evaluate_new
 from regcli.model.response import as_numbers
 from regcli.model.rows import ModelRows
-from regcli.model.saved import Model, ModelSet
 from regcli.model.selection import condition
 from regcli.model.spec import Spec
 from regcli.notes import Notes, listed
@@ -58,11 +58,11 @@ def columns_to_score(models: ModelSet, source: Source, notes: Notes) -> tuple[Sp
     else:
         lacking = listed(name for name in outcome if not source.has(name))
         notes.note(f"{source.label} has no column {lacking}, so only the inputs are checked")
-    models.require(uses, source)
+    require_inputs(uses, source)
     if spec.subset and all(map(source.has, choosing := models.columns(spec.subset.names))):
         notes.note(f"as in the fit, only rows where {spec.subset.text} are checked")
         return spec, uses | choosing, has_response
-    return replace(spec, subset=None), uses, has_response
+    return replace(spec, conditions=()), uses, has_response
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Scorer:
     has_response: bool
 
     def __call__(self, chunk: Chunk) -> Scored:
-        spec, (fit, baseline) = self.spec, self.model
+        spec, fit, baseline = self.spec, self.model.fit, self.model.baseline
         if spec.subset:
             chunk = chunk.where(np.equal(condition(spec.subset, fit.evaluator.scopes.subset, chunk), 1))
         new = evaluate_new(fit, chunk, Role.RESPONSE | Role.WEIGHTS if self.has_response else Role.NONE)

@@ -21,7 +21,7 @@ from regcli.model.spec import Spec
 from regcli.notes import Notes
 
 if TYPE_CHECKING:
-    from regcli.model.saved import ModelSet
+    from regcli.model.model_set import ModelSet
 
 T = TypeVar("T")
 
@@ -32,7 +32,7 @@ def specify(session: Session, text: str) -> Spec:
         formula=parse_formula(text),
         estimator=choose_estimator(options.family, options.link),
         weights=None if options.weights is None else parse(options.weights),
-        subset=None if options.subset is None else parse(options.subset),
+        conditions=() if options.subset is None else (parse(options.subset),),
         center=options.center,
         baselines={name: clean(level) for name, level in options.ref},
         vcov=parse_vcov("classical" if options.vcov is None else options.vcov),
@@ -62,7 +62,7 @@ def each_fit(
 
 
 def load_saved(session: Session, path: str) -> ModelSet:
-    from regcli.model.saved import load_models
+    from regcli.model.saved.file import load_models
 
     models = load_models(path)
     if given := session.settings.model.given():

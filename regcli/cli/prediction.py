@@ -18,7 +18,7 @@ from regcli.engine.rows import Annotate, RowOutput, annotate, annotate_groups, o
 from regcli.errors import DataError, UsageError
 from regcli.model.baseline import describe_inputs, smearing
 from regcli.model.fit import FitWithRows
-from regcli.model.saved import Model, ModelSet
+from regcli.model.model_set import Model, ModelSet, require_inputs
 from regcli.notes import Notes, listed
 
 
@@ -49,7 +49,7 @@ def models_for(
 def new_rows(session: Session, models: ModelSet, path: str) -> Table:
     needed = models.inputs()
     source = session.open(path, list(needed), is_copied=True)
-    models.require(needed, source)
+    require_inputs(needed, source)
     return session.load(source, needed, locally=True, may_be_empty=True)
 
 

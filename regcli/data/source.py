@@ -148,6 +148,9 @@ class Source:
     def has(self, name: str) -> bool:
         return bool(self.first.names.candidates(name))
 
+    def require(self, name: str) -> None:
+        self.indexes(name)
+
     def indexes(self, name: str) -> list[int]:
         """The column's place in each file."""
         if len(self.files) > 1 and any(file.names.candidates(name) for file in self.files):

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeGuard
 
 _RESERVED = frozenset(
     {"if", "else", "repeat", "while", "function", "for", "next", "break", "in"}
@@ -95,6 +96,18 @@ class Call(Node):
 def call_of(function: str, **arguments: Node | None) -> Call:
     """With those of the named arguments that are given."""
     return Call(function, tuple((name, node) for name, node in arguments.items() if node))
+
+
+def all_of(conditions: Sequence[Node]) -> Node | None:
+    """The conditions joined by &."""
+    if len(conditions) < 2:
+        return conditions[0] if conditions else None
+    first, *rest = (Parenthesised(node) if is_chain_of(node, "|") else node for node in conditions)
+    return Chain(first, tuple(("&", node) for node in rest))
+
+
+def is_chain_of(node: Node, *operators: str) -> TypeGuard[Chain]:
+    return isinstance(node, Chain) and node.rest[0][0] in operators
 
 
 def spell_name(name: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -30,7 +30,8 @@ _CAP = 3.0
 _MOST_LEVELS_KEPT = 50
 
 
-class Range(NamedTuple):
+@dataclass(frozen=True)
+class Range:
     min: float
     max: float
     mean: float
@@ -44,7 +45,8 @@ class Range(NamedTuple):
         return np.clip((values - self.mean) / (self.sd or 1e-9 * abs(self.mean) or 1e-300), -_CAP, _CAP)
 
 
-class Score(NamedTuple):
+@dataclass(frozen=True)
+class Score:
     """The distribution of a capped score over some rows."""
 
     rows: float
@@ -75,6 +77,16 @@ class Baseline:
     smearing: float | None = None
     predictor_scores: dict[str, Score] = field(default_factory=dict)
     error_scores: dict[str, Score] = field(default_factory=dict)
+
+    def suits(self, fit: Fit, numbers: Set[str], labels: Set[str]) -> bool:
+        """Whether it can belong to a fit with these columns."""
+        errors = {"bias", "size", "outside" if fit.has(Ability.PREDICTION_INTERVAL) else "slope"}
+        return (
+            self.predictor_scores.keys() <= self.ranges.keys() <= numbers
+            and self.level_counts.keys() <= labels
+            and self.error_scores.keys() in (set(), errors)
+            and all(score.rows >= 1 for score in (*self.error_scores.values(), *self.predictor_scores.values()))
+        )
 
 
 class Logarithm(NamedTuple):

@@ -41,6 +41,9 @@ class Fit:
     statistics: Statistics
     vcov_label: str = ""
     """How to name the standard errors to a reader, unless they are the classical ones."""
+    separated: tuple[str, ...] = ()
+    """The terms whose estimates run off towards infinity."""
+    converged: bool = True
 
     @property
     def spec(self) -> Spec:

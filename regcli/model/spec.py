@@ -13,7 +13,7 @@ from regcli.design.uses import strictest, uses_in
 from regcli.errors import FormulaError, UsageError
 from regcli.formula.parser import fail
 from regcli.formula.parts import Formula, expand
-from regcli.formula.syntax import Literal, Name, Node, wrapped
+from regcli.formula.syntax import Literal, Name, Node, all_of, wrapped
 from regcli.formula.terms import DOT
 from regcli.model.covariances.classical import Classical
 from regcli.model.covariances.vcov import Vcov
@@ -26,7 +26,8 @@ class Spec:
     formula: Formula
     estimator: Estimator
     weights: Node | None = None
-    subset: Node | None = None
+    conditions: tuple[Node, ...] = ()
+    """Those of --subset, which must all hold."""
     center: tuple[str, ...] = ()
     baselines: Mapping[str, str] = field(default_factory=dict)
     vcov: Vcov = field(default_factory=Classical)
@@ -37,6 +38,10 @@ class Spec:
     @property
     def family(self) -> Family:
         return self.estimator.family
+
+    @cached_property
+    def subset(self) -> Node | None:
+        return all_of(self.conditions)
 
     @property
     def nodes(self) -> list[Node]:

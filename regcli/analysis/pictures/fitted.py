@@ -20,9 +20,9 @@ from regcli.formula.syntax import Call
 from regcli.model.baseline import describe_inputs
 from regcli.model.estimators.estimator import Ability
 from regcli.model.fit import FitWithRows, RowFit
+from regcli.model.model_set import Model
 from regcli.model.new_rows import evaluate_new
 from regcli.model.rows import ModelRows
-from regcli.model.saved import Model
 from regcli.notes import listed
 from regcli.numeric.arrays import Floats, Integers
 

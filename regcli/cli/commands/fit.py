@@ -46,20 +46,21 @@ def command(
     from regcli.analysis.table import ResultTable
     from regcli.cli.models import each_fit, load_one
     from regcli.cli.output import Result
-    from regcli.model import baseline, saved
+    from regcli.model import baseline
     from regcli.model.estimators.estimator import Ability
+    from regcli.model.model_set import Model, ModelSet
     from regcli.render import destination
     from regcli.render.text.summary import summary_text
 
     spec, table = load_one(session, data, formulas[0])
     if exponentiate:
         summary.check_exponentiable(spec)
-    models = saved.ModelSet(spec, table.readings, session.by, {})
+    models = ModelSet(spec, table.readings, session.by, {})
 
-    def analyse(fitted: FitWithRows, notes: Notes) -> tuple[FitWithRows, saved.Model | None]:
-        return fitted, saved.Model(fitted.fit, baseline.full_baseline(fitted)) if save else None
+    def analyse(fitted: FitWithRows, notes: Notes) -> tuple[FitWithRows, Model | None]:
+        return fitted, Model(fitted.fit, baseline.full_baseline(fitted)) if save else None
 
-    def result(key: tuple[str, ...], fitted: FitWithRows, model: saved.Model | None) -> Result:
+    def result(key: tuple[str, ...], fitted: FitWithRows, model: Model | None) -> Result:
         fit, reading = fitted.fit, []
         if model:
             models.groups[key] = model
@@ -85,6 +86,8 @@ def command(
     results = ((key, result(key, *answer)) for key, answer in each_fit(session, spec, table, analyse))
     show = session.output.prepare(session.by, results)
     if save:
-        destination.write(save, saved.dump(models))
+        from regcli.model.saved.file import dump
+
+        destination.write(save, dump(models))
     if save != "-":
         show()

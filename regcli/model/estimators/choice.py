@@ -4,12 +4,13 @@ from regcli.errors import UsageError
 from regcli.model.estimators.estimator import Estimator
 from regcli.model.estimators.generalised import GeneralisedLinear
 from regcli.model.estimators.linear import OrdinaryLeastSquares
-from regcli.numeric.families import family_named
+
+ESTIMATORS: dict[str, type[Estimator]] = {kind.name: kind for kind in (OrdinaryLeastSquares, GeneralisedLinear)}
 
 
 def choose_estimator(family: str | None, link: str | None) -> Estimator:
     if family is not None:
-        return GeneralisedLinear(family_named(family, link))
+        return GeneralisedLinear(family, link)
     if link is not None:
         raise UsageError("--link needs a --family")
     return OrdinaryLeastSquares()

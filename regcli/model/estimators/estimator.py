@@ -85,11 +85,16 @@ class Refit(NamedTuple):
 
 
 class Estimator(ABC):
+    """A frozen dataclass, whose fields are its settings and are saved with a model."""
+
     name: ClassVar[str]
     """Its tag in a saved model, and the key to its layouts in text."""
     statistics_type: ClassVar[type[Statistics]]
-    family: Family
-    """How the mean and the variance of the response follow from the linear predictor."""
+
+    @property
+    @abstractmethod
+    def family(self) -> Family:
+        """How the mean and the variance of the response follow from the linear predictor."""
 
     @property
     @abstractmethod

@@ -20,7 +20,7 @@ from regcli.model.frame import Frame
 from regcli.model.rows import ModelRows
 from regcli.notes import Notes
 from regcli.numeric.arrays import EPSILON, Floats, Integers
-from regcli.numeric.families import FAMILIES, GAUSSIAN, Family
+from regcli.numeric.families import FAMILIES, GAUSSIAN, Family, family_named
 from regcli.numeric.matrix import Covariance, Linear
 
 
@@ -127,12 +127,17 @@ def _warn(frame: Frame, result: Convergence, closing: _Closing, notes: Notes) ->
         notes.warn(f"some {what} are not whole numbers; if that is meant, use --family quasi{family.name}")
 
 
+@dataclass(frozen=True)
 class GeneralisedLinear(Estimator):
+    distribution: str
+    link: str | None
+
     name = "glm"
     statistics_type = GlmStatistics
 
-    def __init__(self, family: Family) -> None:
-        self.family = family
+    @cached_property
+    def family(self) -> Family:
+        return family_named(self.distribution, self.link)
 
     @cached_property
     def abilities(self) -> frozenset[Ability]:

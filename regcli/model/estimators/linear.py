@@ -20,7 +20,7 @@ from regcli.model.rows import ModelRows
 from regcli.notes import Notes
 from regcli.numeric.arrays import Floats, Integers
 from regcli.numeric.distributions import f_p_value, normal_log_likelihood, ratio
-from regcli.numeric.families import GAUSSIAN
+from regcli.numeric.families import GAUSSIAN, Family
 from regcli.numeric.leastsquares import LeastSquares
 from regcli.numeric.matrix import Covariance, Linear, Matrix
 
@@ -72,10 +72,14 @@ def _best_log_likelihood(frame: Frame, rss: float) -> float:
     return normal_log_likelihood(frame.observations, frame.log_weights, rss, rss / frame.observations)
 
 
+@dataclass(frozen=True)
 class OrdinaryLeastSquares(Estimator):
     name = "lm"
     statistics_type = LinearStatistics
-    family = GAUSSIAN
+
+    @property
+    def family(self) -> Family:
+        return GAUSSIAN
 
     @property
     def abilities(self) -> frozenset[Ability]:

@@ -1,0 +1,178 @@
+"""The current format, as records that msgspec checks, and their conversion to and from models."""
+
+from __future__ import annotations
+
+import math
+from itertools import dropwhile
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+import regcli
+from regcli.data.cells import Kind, Reading
+from regcli.design.design import Coding, Design
+from regcli.design.scope import Scope
+from regcli.engine.groups import Key
+from regcli.formula.parser import parse
+from regcli.formula.parts import parse_formula
+from regcli.model.baseline import Baseline
+from regcli.model.covariances.choice import parse_vcov
+from regcli.model.estimators.choice import ESTIMATORS
+from regcli.model.evaluator import Evaluator, Scopes
+from regcli.model.fit import Fit
+from regcli.model.model_set import Model, ModelSet
+from regcli.model.spec import Spec
+from regcli.numeric.matrix import Covariance, Linear
+
+FORMAT, VERSION = "regcli model", 2
+
+
+class ColumnRecord(Struct):
+    type: Kind
+    style: str
+
+
+class Head(Struct, kw_only=True):
+    """What all groups share."""
+
+    format: str = FORMAT
+    version: int = VERSION
+    written_by: str = f"regcli {regcli.__version__}"
+    data: str
+    formula: str
+    dot: tuple[str, ...]
+    estimator: dict[str, Any]
+    """Its `kind`, and the fields of the estimator of that name."""
+    weights: str | None
+    subset: list[str]
+    vcov: str
+    by: tuple[str, ...]
+    columns: dict[str, ColumnRecord]
+
+    @classmethod
+    def of(cls, models: ModelSet) -> Head:
+        spec = models.spec
+        return cls(
+            data=spec.data_name.encode(errors="replace").decode(),
+            formula=spec.formula.text,
+            dot=spec.formula.dot,
+            estimator={"kind": spec.estimator.name, **msgspec.to_builtins(spec.estimator)},
+            weights=spec.weights.text if spec.weights else None,
+            subset=[condition.text for condition in spec.conditions],
+            vcov=spec.vcov.text,
+            by=models.by,
+            columns={name: ColumnRecord(reading.kind, reading.style) for name, reading in models.readings.items()},
+        )
+
+    def without_groups(self) -> ModelSet:
+        spec = Spec(
+            formula=parse_formula(self.formula, self.dot),
+            estimator=msgspec.convert(self.estimator, ESTIMATORS[self.estimator["kind"]]),
+            weights=None if self.weights is None else parse(self.weights),
+            conditions=tuple(map(parse, self.subset)),
+            vcov=parse_vcov(self.vcov),
+            data_name=self.data,
+        )
+        spec.check()
+        readings = {name: Reading(column.type, column.style, settled=True) for name, column in self.columns.items()}
+        return ModelSet(spec, readings, self.by, {})
+
+
+class VariableRecord(Struct, omit_defaults=True):
+    """A factor's levels, or what each column of any other variable adds to its name."""
+
+    levels: tuple[str, ...] | None = None
+    ordered: bool = False
+    columns: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, coding: Coding) -> VariableRecord:
+        return cls(coding.labels, coding.is_ordered) if coding.is_factor else cls(columns=coding.labels)
+
+    def coding(self) -> Coding:
+        return Coding(self.columns) if self.levels is None else Coding(self.levels, True, self.ordered)
+
+
+class ScopeRecord(Struct, omit_defaults=True):
+    centres: dict[str, float] = {}
+    constants: dict[str, Any] = {}
+
+
+class Group(Struct, kw_only=True):
+    """Null stands for what is not finite."""
+
+    group: Key
+    terms: list[str]
+    estimates: list[float | None]
+    std_errors: list[float | None]
+    statistics: dict[str, float | None]
+    dispersion: float | None
+    df_test: float | None
+    vcov: str
+    separated: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    variables: dict[str, VariableRecord]
+    outcomes: tuple[str, ...]
+    scopes: dict[Literal["terms", "response", "amounts", "subset"], ScopeRecord]
+    shift: list[float]
+    shifted_estimates: list[float]
+    covariance_root: list[list[float | None]]
+    """Without the leading zeros of each row."""
+    baseline: Baseline
+
+    @classmethod
+    def of(cls, key: Key, model: Model) -> Group:
+        fit = model.fit
+        scopes: dict[Any, Scope] = fit.evaluator.scopes._asdict()
+        return cls(
+            group=key,
+            terms=fit.design.names,
+            estimates=fit.coefficients.tolist(),
+            std_errors=fit.std_errors.tolist(),
+            statistics=dict(fit.statistics.row()),
+            dispersion=fit.dispersion,
+            df_test=fit.df_test,
+            vcov=fit.vcov_label,
+            separated=fit.separated,
+            warnings=model.warnings,
+            variables={label: VariableRecord.of(coding) for label, coding in fit.design.codings.items()},
+            outcomes=fit.design.outcomes,
+            scopes={
+                role: ScopeRecord(dict(scope.centres), scope.constants)
+                for role, scope in scopes.items()
+                if scope.centres or scope.constants
+            },
+            shift=fit.linear.shift.tolist(),
+            shifted_estimates=fit.linear.coefficients.tolist(),
+            covariance_root=[list(dropwhile(lambda value: value == 0, row)) for row in fit.covariance.root.tolist()],
+            baseline=model.baseline,
+        )
+
+    def model(self, models: ModelSet) -> Model:
+        spec = models.spec
+        design = Design(spec.formula, {label: each.coding() for label, each in self.variables.items()}, self.outcomes)
+        estimates, shift, shifted = (np.array(v, float) for v in (self.estimates, self.shift, self.shifted_estimates))
+        root = np.zeros((len(self.covariance_root), max(map(len, self.covariance_root), default=0)))
+        for full, row in zip(root, self.covariance_root, strict=True):
+            full[len(full) - len(row) :] = np.array(row, float)
+        if {len(estimates), len(shift), len(shifted), len(root)} != {design.width} or design.names != self.terms:
+            raise ValueError("the coefficients do not match the formula")
+        dates = frozenset(name for name, reading in models.readings.items() if reading.kind == "date")
+        saved: dict[Any, ScopeRecord] = self.scopes
+        records = (saved.get(role, ScopeRecord()) for role in Scopes._fields)
+        statistics = {name: math.nan if value is None else value for name, value in self.statistics.items()}
+        fit = Fit(
+            evaluator=Evaluator(spec, Scopes(*(Scope(dates, each.centres, each.constants) for each in records))),
+            design=design,
+            coefficients=estimates,
+            linear=Linear(shift, shifted),
+            covariance=Covariance(shift, root),
+            dispersion=math.nan if self.dispersion is None else self.dispersion,
+            df_test=math.inf if self.df_test is None else self.df_test,
+            statistics=msgspec.convert(statistics, spec.estimator.statistics_type, strict=False),
+            vcov_label=self.vcov,
+            separated=self.separated,
+        )
+        return Model(fit, self.baseline, self.warnings)
