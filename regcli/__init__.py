@@ -1,3 +1,3 @@
 """Regression from the shell: R's formulas and R's answers, on files of any size."""
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"

@@ -23,10 +23,19 @@ def _reuse_freed_memory() -> None:
         mallopt(mmap_threshold, 32 << 20)
 
 
+def _fill_closed_streams() -> None:
+    """What is written to a closed stream goes nowhere, and never into the next file that is opened."""
+    for number, name, mode in ((0, "stdin", "r"), (1, "stdout", "w"), (2, "stderr", "w")):
+        if getattr(sys, name) is None:
+            os.dup2(os.open(os.devnull, os.O_RDWR), number)
+            setattr(sys, name, os.fdopen(number, mode))
+
+
 def main() -> NoReturn:
     if sys.getfilesystemencoding() == "ascii":
         # Otherwise an accent in a formula would not match the same accent in a header.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    _fill_closed_streams()
     # regcli's own threads each do their own linear algebra.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ[variable] = "1"
@@ -41,7 +50,7 @@ def main() -> NoReturn:
     code = run(sys.argv[1:])
     # Taking the interpreter apart would add a tenth to a small fit. Libraries still get to remove their files.
     atexit._run_exitfuncs()
-    for stream in filter(None, (sys.stdout, sys.stderr)):
+    for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError):
             stream.flush()
     os._exit(code)

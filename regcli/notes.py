@@ -8,6 +8,8 @@ from typing import NamedTuple
 class Note(NamedTuple):
     text: str
     is_warning: bool
+    is_shortfall: bool = False
+    """Whether it tells of a result that is missing or cannot be relied on, which the exit code shows too."""
 
 
 @dataclass
@@ -22,12 +24,26 @@ class Notes:
     def warn(self, text: str) -> None:
         self.items[Note(text, True)] = None
 
+    def fall_short(self, text: str) -> None:
+        self.items[Note(text, True, True)] = None
+
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(item.text for item in self.items if item.is_warning)
+
     def texts(self) -> list[str]:
         return [item.text for item in self.items]
 
 
 def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+
+
+def figure(value: float) -> str:
+    """Three significant digits, with no exponent for everyday sizes."""
+    if not 1e-4 <= abs(value) < 1e12:
+        return f"{value:.3g}"
+    rounded = float(f"{value:.3g}")
+    return f"{rounded:,.0f}" if abs(rounded) >= 100 else f"{rounded:g}"
 
 
 def listed(items: Iterable[str], most: int = 6, joiner: str = "and") -> str:

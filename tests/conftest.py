@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -72,6 +73,20 @@ def write(tmp_path):
         return name
 
     return to_file
+
+
+@pytest.fixture
+def draws():
+    random = np.random.default_rng(5)
+    return random.uniform(1, 5, 400), random.normal(size=400), random.normal(size=400)
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """The pictures that commands make, in place of drawing them. With --by, the last group's."""
+    pictures = []
+    monkeypatch.setattr("regcli.cli.output.Output.draw", lambda _, path, by, made: pictures.append(made[-1][1]))
+    return pictures
 
 
 @pytest.fixture

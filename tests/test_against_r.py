@@ -18,18 +18,19 @@ def lines(text):
 @pytest.mark.parametrize("answer", ANSWERS, ids=lambda answer: " ".join(answer["args"]))
 def test_agrees_with_r(regcli, chunks_of, monkeypatch, answer, is_chunked):
     command, data, *rest = answer["args"]
-    path = ORACLE / "data" / data
+    path, code = ORACLE / "data" / data, answer.get("exit", 0)
     if is_chunked:
         chunks_of(len(path.read_bytes().splitlines()) // 3)
         monkeypatch.setattr("regcli.design.design._FEW_DUMMIES", 0)
         monkeypatch.setattr("regcli.design.design._FEW_DUMMY_CELLS", 0)
     if "text" in answer:
-        assert lines(regcli(command, path, *rest).out) == lines(answer["text"])
+        assert lines(regcli(command, path, *rest, code=code).out) == lines(answer["text"])
         return
-    result = regcli(command, path, *rest, "-f", "json")
-    for table in answer.keys() - {"args", "tolerance"}:
+    result = regcli(command, path, *rest, "-f", "json", code=code)
+    for table in answer.keys() - {"args", "tolerance", "exit"}:
         for name, expected in answer[table].items():
-            found = result.column(table, name)
+            # R has no one function for the check of curvature.
+            found = [row[name] for row in result.json[table] if row.get("check") != "curvature"]
             sizes = [abs(value) for value in expected if isinstance(value, float)]
             tolerance = answer.get("tolerance", 1e-8)
             wanted = [near(value, tolerance, max(sizes, default=0) * tolerance / 100) for value in expected]

@@ -92,13 +92,12 @@ def test_a_stray_new_group_is_exit_4(check):
     assert "1 row with an unseen level or group" in check(columns, "-q", code=4).err
 
 
-def test_own_rules_take_the_place_of_the_tests(check):
+def test_own_rules_add_to_the_tests(check):
     doubled = claims(1, spread=2)
-    assert failures(check(doubled, "--fail-if", "rmse_ratio > 1.5", "-f", "json", code=3)) == {
-        ("east", "rmse_ratio > 1.5")
-    }
-    check(doubled, "--fail-if", "rmse_ratio > 5 | abs(bias) > 9", code=0)
-    check(doubled, "--fail-if", "rmse_ratio > 5", "--fail-if", "failed > 0", code=3)
+    found = failures(check(doubled, "--fail-if", "rmse_ratio > 1.5", "-f", "json", code=3))
+    assert {("east", "rmse_ratio > 1.5"), ("east", "error_size")} <= found
+    check(doubled, "--fail-if", "rmse_ratio > 5", code=3)
+    check(doubled, "--fail-if", "rmse_ratio > 5 | abs(bias) > 9", "--ignore", "all", code=0)
     assert "no measure rmes" in check(doubled, "--fail-if", "rmes > 1", code=2).err
 
 
@@ -204,3 +203,11 @@ def test_runs_at_once_never_tear_the_model(tmp_path):
     while any(run.poll() is None for run in runs):
         assert not model.exists() or json.loads(model.read_text())["checksum"]
     assert [path.name for path in tmp_path.iterdir()] == ["model.json"]
+
+
+def test_the_subset_of_the_fit_is_applied_as_it_was(regcli):
+    model = ["y ~ a", "--center", "a", "--subset", "a > median(a) & line() != 2", "--subset", "b < 9"]
+    regcli("fit", GRID, *model, "--save", "model.json")
+    run = regcli("check", "model.json", GRID, "-f", "json")
+    assert run.column("measures", "rows") == [60]
+    assert "line() != 2 was about the lines of the fit's own file" in run.err

@@ -68,7 +68,9 @@ def test_a_group_gets_the_result_of_its_rows_alone(regcli, write, chunks_of, com
                 for t in (grouped[name], alone[name])
             )
             if name == "checks":
-                found, expected = ([{**row, "advice": ""} for row in table] for table in (found, expected))
+                found, expected = (
+                    [{**row, "advice": "", "remedy": ""} for row in table] for table in (found, expected)
+                )
             same_numbers({name: found}, {name: expected}, 1e-7)
 
 

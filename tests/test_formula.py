@@ -86,10 +86,19 @@ def test_a_formula_split_by_the_shell_is_recognised(regcli, monkeypatch):
     assert "glob in quotes" in regcli("fit", GRID, GRID, "y ~ a", code=2).err
 
 
-def test_a_bare_power_is_warned_of(regcli):
-    run = regcli("fit", GRID, "y ~ a + a^2", "-f", "json", "-q")
-    assert "I(a^2)" in run.err
-    assert run.column("coefficients", "term") == ["(Intercept)", "a"]
+@pytest.mark.parametrize("power", ["a^2", "(a)^3", "log(a)^2"])
+def test_a_bare_power_is_refused(regcli, power):
+    assert f"write I({power})" in regcli("fit", GRID, f"y ~ a + b:{power}", code=2).err
+
+
+def test_a_power_of_the_dot_is_not_bare(regcli, write):
+    assert regcli("fit", write("y,x\n1,1\n2,3\n4,4\n"), "y ~ .^2", "-f", "json").column("model", "df") == [1]
+
+
+def test_a_removed_column_takes_no_rows_with_it(regcli, write):
+    write("y,x,junk,junk2\n1,1,,a\n2,3,5,\n4,4,<1,b\n5,9,7,b\n")
+    assert regcli("fit", "data.csv", "y ~ . - junk - junk2", "-f", "json").column("model", "nobs") == [4]
+    assert "no column 'jnuk'" in regcli("fit", "data.csv", "y ~ . - jnuk", code=2).err
 
 
 ATOMS = st.sampled_from(

@@ -42,7 +42,16 @@ def test_version_1_opens_for_ever(regcli, name):
     found = regcli("predict", model, "--new", GRID, "--se", "--interval", "confidence", "-f", "json")
     for column, values in expected.items():
         assert found.column("predictions", column)[: len(values)] == pytest.approx(values, rel=1e-10)
-    assert name == "centred" or "still holds" in regcli("check", model, GRID).out
+    assert regcli("check", model, GRID, "-f", "json", code=None).column("measures", "scored")
+
+
+def test_version_1_keeps_its_verdict_and_its_kind_of_errors(regcli):
+    for name in ("lm", "glm"):
+        assert "still holds" in regcli("check", FILES / f"model-1-{name}.json", GRID).out
+    assert "clustered by k (4 clusters)" in regcli("confint", FILES / "model-1-centred.json").out
+    assert (
+        "lacks the constants of n > median(n)" in regcli("check", FILES / "model-1-centred.json", GRID, code=None).err
+    )
 
 
 def test_a_file_survives_reformatting(regcli, write):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from conftest import GRID, SAMPLES, same_numbers, table_of
+from scipy import stats
 
 from regcli.cli import options
 from regcli.numeric.families import FAMILIES, LINKS
@@ -114,16 +115,33 @@ def test_a_text_response_models_its_second_level(regcli):
     ],
 )
 def test_separation_names_the_term(regcli, formula, model, term):
-    assert f"separation by {term}:" in regcli("fit", GRID, formula, "-q", "--family", *model).err
+    assert f"separation by {term}:" in regcli("fit", GRID, formula, "-q", "--family", *model, code=None).err
 
 
 def test_a_strong_but_finite_effect_is_not_separation(regcli):
     assert not regcli("fit", SAMPLES / "faithful.csv", "waiting > 70 ~ eruptions", "--family", "binomial").err
 
 
-def test_non_convergence_names_the_term(regcli, monkeypatch):
+@pytest.mark.parametrize("command", ["fit", "confint", "predict", "anova", "report"])
+def test_a_fit_that_does_not_converge_is_exit_4(regcli, monkeypatch, command):
     monkeypatch.setattr("regcli.model.estimators.irls.MOST_ITERATIONS", 1)
-    assert "the estimates for b were still moving" in regcli("fit", GRID, "count ~ b", "--family", "poisson").err
+    run = regcli(command, GRID, "count ~ b", "--family", "poisson", "-f", "json", code=4)
+    assert "the estimates for b were still moving" in run.err
+    assert run.json
+
+
+def test_a_fit_that_does_not_converge_is_not_saved(regcli, write, tmp_path):
+    write("old", "model.json")
+    model = ["a > 5 & (g == 'east' | b > 0) ~ a", "--family", "binomial", "--save", "model.json"]
+    assert "is not saved" in regcli("fit", GRID, *model, "--subset", "g == 'east'", code=4).err
+    assert (tmp_path / "model.json").read_text() == "old"
+    regcli("fit", GRID, *model, "--by", "g", code=4)
+    assert regcli("confint", "model.json", "--method", "wald", "-f", "json").column("intervals", "g") == ["West"] * 2
+
+
+def test_a_saved_model_still_warns_of_separation(regcli):
+    regcli("fit", GRID, 'flag & f != "top" ~ a + f', "--family", "binomial", "--save", "model.json")
+    assert "separation by f" in regcli("predict", "model.json", "--at", "a=3", "--at", "f=top", "-q").err
 
 
 def test_exponentiate(regcli):
@@ -223,7 +241,7 @@ def test_likelihood_at_the_maximum_and_at_a_guess(regcli, write):
 def test_resampled_spread_matches_the_standard_error(regcli, chunks_of, monkeypatch, more, factor, is_streamed):
     if is_streamed:
         chunks_of(100)
-        monkeypatch.setattr("regcli.analysis.resample._LARGEST_GATHERED_SAMPLE", 0)
+        monkeypatch.setattr("regcli.analysis.samples._LARGEST_GATHERED_SAMPLE", 0)
     arguments = ["waiting ~ eruptions", "--seed", "4", "--times", "400", *more]
     run = result(regcli, "resample", *arguments, data=SAMPLES / "faithful.csv")
     slope = run.json["resample"][1]
@@ -235,3 +253,68 @@ def test_resampled_spread_matches_the_standard_error(regcli, chunks_of, monkeypa
 def test_samples_that_lose_rank_are_counted(regcli):
     run = regcli("resample", GRID, "y ~ f", "--size", "5", "--times", "50", "--seed", "1", "--rows")
     assert f"{50 - len(run.rows)} of 50 samples lost rank" in run.err
+
+
+def test_samples_that_are_separated_are_left_out(regcli, write):
+    write(table_of(y=[0, 0, 0, 0, 1, 0, 1, 0, 1, 1, 1, 1], x=range(12)))
+    run = result(regcli, "resample", "y ~ x", "--family", "binomial", "--times", "99", "--seed", "1", data="data.csv")
+    assert "were separated" in run.err
+    assert run.column("resample", "resample_sd")[1] < 1
+
+
+@pytest.fixture
+def firms(write):
+    """Twelve firms of ten rows, whose errors are mostly shared. Two have no weight."""
+    random, firm = np.random.default_rng(2), np.arange(120) // 10
+    y = random.normal(size=12)[firm] + random.normal(size=120) / 4
+    return write(table_of(y=y + 5, x=random.normal(size=12)[firm], firm=firm, w=1 * (firm > 1)))
+
+
+@pytest.mark.parametrize("family", [[], ["--family", "quasipoisson"]])
+def test_clustered_tests_have_one_degree_of_freedom_less_than_the_clusters_with_weight(regcli, firms, family):
+    model = ["y ~ x", *family, "--weights", "w", "--vcov", "cluster:firm"]
+    slope = result(regcli, "fit", *model, data=firms).json["coefficients"][1]
+    p_value = 2 * stats.t.sf(abs(slope["statistic"]), 9)
+    assert slope["p_value"] == pytest.approx(p_value)
+    for kind in "12":
+        assert p_value == pytest.approx(
+            next(filter(None, result(regcli, "anova", *model, "--type", kind, data=firms).column("anova", "p_value")))
+        )
+    upper = result(regcli, "confint", *model, data=firms).column("intervals", "conf_high")[1]
+    assert upper == pytest.approx(slope["estimate"] + stats.t.ppf(0.975, 9) * slope["std_error"])
+    assert "(10 clusters)" in regcli("fit", firms, *model).out
+
+
+def test_resample_draws_whole_clusters(regcli, firms, chunks_of):
+    arguments = ["y ~ 1", "--vcov", "cluster:firm", "--weights", "w", "--seed", "1", "--times", "300"]
+    (whole,) = result(regcli, "resample", *arguments, data=firms).json["resample"]
+    assert whole["resample_sd"] == pytest.approx(whole["std_error"], rel=0.15)
+    (half,) = result(regcli, "resample", *arguments, "--size", "50", data=firms).json["resample"]
+    assert (half["std_error"], half["resample_sd"]) == pytest.approx([2**0.5 * whole["std_error"]] * 2, rel=0.15)
+    assert "300 samples of 10 clusters" in regcli("resample", firms, *arguments).out
+    chunks_of(47)
+    assert result(regcli, "resample", *arguments, data=firms).json["resample"] == [pytest.approx(whole)]
+
+
+def test_center_refuses_a_column_that_it_would_not_change(regcli):
+    error = regcli("fit", GRID, "y ~ a + offset(b)", "--weights", "k", "--center", "b", code=2).err
+    assert "neither in a term nor in the response" in error
+
+
+def test_center_leaves_the_response_alone_unless_the_column_is_only_there(regcli):
+    def estimates(formula, *more):
+        return result(regcli, "fit", formula, *more).column("coefficients", "estimate")
+
+    assert estimates("I(y/a) ~ a", "--center", "a") == pytest.approx(estimates("I(y/a) ~ I(a - mean(a))"))
+    assert estimates("y ~ 1", "--center", "y", "--weights", "y") == [pytest.approx(0, abs=1e-12)]
+
+
+@pytest.mark.parametrize("rows", [2, 1000])
+def test_line_is_the_line_in_the_file(regcli, write, chunks_of, rows):
+    chunks_of(rows)
+    write('A title\ny,memo\n3,a\n\n5,"two\nlines"\n7,b\ny,memo\n9,c\n')
+    write('{"y": 1}\n\n{"y": 3}\n{"y": 4}\n', "data.jsonl")
+    for name in ("data.csv", "data.jsonl"):
+        assert result(regcli, "fit", "I(y == line()) ~ 1", data=name).column("coefficients", "estimate") == [1]
+    at = result(regcli, "predict", "y ~ line()", "--at", "line()=20", data="data.csv")
+    assert at.column("predictions", "fit") == [pytest.approx(20)]

@@ -51,7 +51,7 @@ def test_table_chooses_and_the_extension_picks_the_format(regcli):
 
 
 def test_quiet_keeps_warnings_and_json_keeps_notes(regcli):
-    run = regcli("fit", GRID, "y ~ gappy + gappy^2", "-q", "-f", "json")
+    run = regcli("fit", GRID, "y ~ gappy + y", "-q", "-f", "json")
     assert [line.split(":")[0] for line in run.err.splitlines()] == ["warning"]
     assert len(run.json["notes"]) == 2
 

@@ -59,7 +59,19 @@ def test_new_data_with_no_rows_gives_just_the_header(regcli, write, by):
 
 
 @pytest.mark.parametrize(
-    ("response", "undo"), [("log(y)", np.exp), ("log10(y)", lambda z: 10**z), ("log(y + 1)", np.expm1)]
+    ("response", "undo"),
+    [
+        ("log(y)", np.exp),
+        ("log10(y)", lambda z: 10**z),
+        ("I(log(base = 2, y))", np.exp2),
+        *(
+            (each, np.expm1)
+            for each in ("log(y + 1)", "log(1 + y)", "log(I(y + 1))", "log1p(y)", "log((y) + 3/2 - 0.5)")
+        ),
+        ("log(2 * y - 1)", lambda z: (np.exp(z) + 1) / 2),
+        ("log((y + 1)/4)", lambda z: 4 * np.exp(z) - 1),
+        ("log1p(y/100)", lambda z: 100 * np.expm1(z)),
+    ],
 )
 def test_back_transform_smears_the_mean_but_not_the_prediction_interval(regcli, write, response, undo):
     y = np.array([1.0, 2, 4, 16])
@@ -86,7 +98,7 @@ def test_a_glm_interval_is_the_link_interval_mapped_back(regcli):
     link, mean = (regcli(*arguments, "--type", scale).json["predictions"][0] for scale in ("link", "response"))
     for name in ("fit", "lwr", "upr"):
         assert mean[name] == pytest.approx(1 / (1 + np.exp(-link[name])))
-    assert "no prediction interval" in regcli(*arguments, "--interval", "prediction", code=2).err
+    assert "no prediction interval" in regcli(*arguments[:-3], "prediction", code=2).err
 
 
 def test_center_pipes_into_fit(regcli):
@@ -121,3 +133,39 @@ def test_writing_over_the_input_is_safe(regcli, write, tmp_path):
     assert "would destroy" in regcli("fit", "data.csv", "x ~ 1", "--save", "data.csv", code=2).err
     write("Title\nx,g\n1,a\n3,b\n")
     assert "would lose 1 row above the header" in regcli("center", "data.csv", "-o", "data.csv", code=2).err
+
+
+def test_back_transform_keeps_the_ends_in_order_when_the_log_runs_the_other_way(regcli, write):
+    model = [write(table_of(y=[1, 2, 4, 16])), "log(20 - y) ~ 1", "--interval", "confidence", "--back-transform"]
+    row = regcli("predict", *model, "-f", "json").json["predictions"][0]
+    assert row["lwr"] < row["fit"] == pytest.approx(5.75)
+
+
+@pytest.mark.parametrize(("growth", "is_warned"), [(0, False), (0.4, True)])
+def test_smearing_is_warned_of_where_the_spread_is_unequal(regcli, write, draws, growth, is_warned):
+    x, _, noise = draws
+    write(table_of(y=np.exp(x + noise * (0.6 + growth * (x - 2))), x=x))
+    regcli("fit", "data.csv", "log(y) ~ x", "--save", "model.json")
+    for source in (["data.csv", "log(y) ~ x"], ["model.json"]):
+        assert ("spread" in regcli("predict", *source, "--at", "x=2", "--back-transform", "-q").err) == is_warned
+
+
+def test_a_prediction_interval_takes_the_new_rows_own_weight(regcli, write):
+    model = [GRID, "y ~ a", "--weights", "k/a"]
+    regcli("fit", *model, "--save", "model.json")
+    own = regcli("predict", *model, "--interval", "prediction").rows[0]
+    write(f"a,k\n{own['a']},{own['k']}\n2,\n2,0\n", "new.csv")
+    for source in (model, ["model.json"]):
+        new = regcli("predict", *source, "--interval", "prediction", "--new", "new.csv").rows
+        at = regcli(
+            "predict", *source, "--interval", "prediction", "--at", f"a={own['a']}", "--at", f"k={own['k']}"
+        ).rows
+        assert [float(row["upr"]) for row in (new[0], at[0])] == pytest.approx([float(own["upr"])] * 2)
+        assert [(bool(row["fit"]), row["upr"], row["note"]) for row in new[1:]] == [
+            (True, "", "no weight for the interval")
+        ] * 2
+    assert "weight 1, since k is not given" in regcli("predict", *model, "--interval", "prediction", "--at", "a=2").err
+
+
+def test_a_level_without_an_interval_is_refused(regcli):
+    assert "--interval" in regcli("predict", GRID, "y ~ a", "--level", "0.9", code=2).err

@@ -3,6 +3,7 @@
 import os
 import pty
 import resource
+import shlex
 import signal
 import subprocess
 import sys
@@ -145,3 +146,37 @@ def test_output_is_utf_8_in_an_ascii_locale(tmp_path):
         capture_output=True,
     )
     assert "é西".encode() in run.stdout
+
+
+def in_shell(script, folder):
+    (folder / "a.csv").write_bytes(GRID.read_bytes())
+    command = f'regcli() {{ {shlex.join(PROGRAM)} "$@"; }}; {script}'
+    return subprocess.run(["sh", "-c", command], cwd=folder, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    "redirection", ["/dev/stdout >> log", "/dev/stderr 2>> log", "/dev/fd/3 3>> log", "link >> log"]
+)
+def test_output_to_an_open_file_is_appended(tmp_path, redirection):
+    in_shell(f"echo old > log; ln -s /dev/stdout link; regcli fit a.csv 'y ~ a' -o {redirection}", tmp_path)
+    assert (tmp_path / "log").read_text().startswith("old\n\nCall:")
+
+
+@pytest.mark.parametrize("command", ["fit - 'y ~ a' -o a.csv < a.csv", "center a.csv -o /dev/stdout >> a.csv"])
+def test_an_input_behind_a_redirection_is_protected(tmp_path, command):
+    run = in_shell(f"regcli {command}", tmp_path)
+    assert (run.returncode, (tmp_path / "a.csv").read_bytes()) == (2, GRID.read_bytes())
+
+
+@pytest.mark.parametrize("closed", [">&-", "2>&-", ">&- 2>&- <&-", "2>/dev/full"])
+def test_a_closed_stream_does_not_fail_the_run(tmp_path, closed):
+    run = in_shell(f"regcli fit a.csv 'y ~ gappy' --save model.json {closed} && regcli confint model.json", tmp_path)
+    assert run.returncode == 0
+    assert "97.5 %" in run.stdout
+
+
+def test_a_file_is_on_the_disk_before_it_gets_its_name(regcli, monkeypatch):
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda file: synced.append((os.fstat(file).st_size, os.path.exists("out.txt"))))
+    regcli("fit", GRID, "y ~ a", "-o", "out.txt")
+    assert synced == [(os.path.getsize("out.txt"), False)]

@@ -56,14 +56,16 @@ def _wald_gain(fit: Fit, tested: Sequence[int], beyond: Sequence[int]) -> float:
 class _Submodels:
     """The loss and rank of the model on some of its columns."""
 
-    def __init__(self, fitted: FitWithRows) -> None:
-        self.fitted = fitted
+    def __init__(self, fitted: FitWithRows, notes: Notes) -> None:
+        self.fitted, self._notes = fitted, notes
         self._known = {tuple(range(fitted.fit.design.width)): (fitted.fit.statistics.loss, fitted.solution.rank)}
 
     def loss(self, columns: Sequence[int]) -> tuple[float, int]:
         key = tuple(sorted(columns))
         if key not in self._known:
             refit = self.fitted.refit(columns=np.array(key, np.intp))
+            if not refit.converged:
+                self._notes.fall_short("a fit on some of the terms did not converge, so its deviance may be too large")
             self._known[key] = refit.loss, refit.solution.rank
         return self._known[key]
 
@@ -135,15 +137,15 @@ def _marginal_deviance_table(submodels: _Submodels) -> ResultTable:
     fit = submodels.fitted.fit
     rows: list[Sequence[Any]] = []
     for term, df, gain, statistic, p_value, _ in _term_tests(submodels, 2):
-        if statistic is not None and not math.isinf(fit.df_test):
-            # car tests type 2 by chi-squared even where the dispersion is estimated.
+        if statistic is not None and not math.isinf(fit.df_test) and not fit.spec.vcov.is_robust:
+            # car tests a ratio of likelihoods by chi-squared even where the dispersion is estimated.
             statistic, p_value = statistic * df, f_p_value(statistic, df, math.inf)
         rows.append((term, df, gain, statistic, p_value))
     return ResultTable(["term", "df", "deviance", "statistic", "p_value"], rows)
 
 
-def of_terms(fitted: FitWithRows, kind: int) -> Anova:
-    submodels = _Submodels(fitted)
+def of_terms(fitted: FitWithRows, kind: int, notes: Notes) -> Anova:
+    submodels = _Submodels(fitted, notes)
     if fitted.fit.has(Ability.SUMS_OF_SQUARES):
         table = _variance_table(submodels, kind)
     else:

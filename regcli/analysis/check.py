@@ -13,7 +13,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from regcli.analysis.drift import mean_shift_p_value, share_rise_p_value
-from regcli.analysis.explain import figure
 from regcli.analysis.scoring import Scored
 from regcli.analysis.table import ResultTable, stacked
 from regcli.data.chunk import Chunk
@@ -25,7 +24,7 @@ from regcli.model.baseline import COVERAGE_LEVEL, Score
 from regcli.model.estimators.estimator import Ability
 from regcli.model.model_set import Model, ModelSet
 from regcli.model.selection import condition
-from regcli.notes import counted, listed
+from regcli.notes import counted, figure, listed
 from regcli.numeric.distributions import ratio
 
 PASS, FAIL, NOTED = "pass", "fail", "noted"
@@ -139,7 +138,7 @@ class GroupCheck:
         lost, unseen = counts["lost"] / rows, counts["unseen"] / rows
         self.measures |= {"lost_share": lost, "unseen_share": unseen, "extrapolated_share": counts["outside"] / rows}
         most = dropped / (dropped + rows_then) + _LOST_RISE
-        columns = f" ({listed(f'{name}: {n:,}' for name, n in scored.lost_by_column.most_common())})" * bool(lost)
+        columns = f" ({listed(f'{name}: {n:,}' for name, n in scored.lost_by_column.most_common())})" if lost else ""
         detail = f"{counts['lost']:,} of {counted(rows, 'row')} lack a usable value{columns}."
         p_value = share_rise_p_value(dropped, dropped + rows_then, counts["lost"], rows)
         yield Finding("lost_rows", lost, most, detail, lost > most, p_value)
@@ -251,9 +250,9 @@ def judge(
     groups: Mapping[Key, GroupCheck],
     sizes: Mapping[Key | None, int],
     rules: Sequence[Node],
+    ignored: Sequence[str],
     has_response: bool,
 ) -> Verdict:
-    """With rules of the user's own, only they and an empty file can fail."""
     rows, scored = sum(sizes.values()), sum(group.measures["scored"] for group in groups.values())
     detail = f"{scored:,} of {counted(rows, 'row')} could be scored." if rows else "The file has no rows."
     emptiness = Finding("rows", scored, 1, detail, not scored)
@@ -269,8 +268,9 @@ def judge(
     shared = sum(finding.verdict == FAIL for finding in findings[None])
     for group in groups.values():
         group.measures["failed"] = shared + sum(finding.verdict == FAIL for finding in group.findings)
-    for finding in tested if rules else ():
-        finding.verdict = NOTED if finding.verdict == FAIL else finding.verdict
+    for finding in tested:
+        if finding.verdict == FAIL and {"all", finding.check, finding.check.partition(":")[0]} & set(ignored):
+            finding.verdict = NOTED
     emptiness.verdict = FAIL if emptiness.matters else PASS
     for group in groups.values():
         group.findings[:0] = (_of_rule(rule, group.measures) for rule in rules)

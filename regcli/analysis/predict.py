@@ -11,10 +11,9 @@ import numpy as np
 from regcli.analysis.confint import wald_critical
 from regcli.data.chunk import Chunk, Column, Factor
 from regcli.data.factors import crossed
-from regcli.errors import UsageError
-from regcli.formula.syntax import Node
-from regcli.model.baseline import logarithm
+from regcli.errors import DataError, UsageError
 from regcli.model.estimators.estimator import Ability
+from regcli.model.logarithm import logarithm
 from regcli.model.model_set import Model
 from regcli.model.new_rows import NewRows, evaluate_new, spread_over
 from regcli.model.spec import Spec
@@ -22,7 +21,8 @@ from regcli.notes import Notes, counted, quoted
 from regcli.numeric.arrays import Floats, Mask
 
 NOTE = "note"
-MISSING, UNSEEN, EXTRAPOLATED, NO_MODEL = "missing", "unseen", "extrapolated", "no model"
+_TOLERABLE_SMEARING_ERROR = 0.03
+MISSING, UNSEEN, EXTRAPOLATED, NO_MODEL, NO_WEIGHT = "missing", "unseen", "extrapolated", "no model", "no weight"
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,8 @@ class Request:
     with_se: bool = False
     on_link_scale: bool = False
     back_transform: bool = False
-    weights: Node | None = None
-    """For prediction intervals. Without them, each row has weight 1."""
+    weight: float | None = 1.0
+    """That of every row in a prediction interval. None gives each row its own."""
 
     @property
     def columns(self) -> list[str]:
@@ -54,19 +54,32 @@ class NoteCounts:
 
     entries: list[Counter[str]] = field(default_factory=list)
 
-    def tell(self, notes: Notes) -> bool:
-        """Whether some rows had an unseen level or group."""
+    def tell(self, notes: Notes) -> None:
         total = sum(self.entries, Counter())
         sentences = {
             MISSING: (notes.note, "no fit for {} with a missing or unusable value"),
+            NO_WEIGHT: (notes.note, "no prediction interval for {} without a weight above zero"),
             EXTRAPOLATED: (notes.note, "extrapolation in {}, outside the range of the fit"),
-            UNSEEN: (notes.warn, "no fit for {} with a level that the model has not seen"),
-            NO_MODEL: (notes.warn, "no fit for {} of a group that has no model"),
+            UNSEEN: (notes.fall_short, "no fit for {} with a level that the model has not seen"),
+            NO_MODEL: (notes.fall_short, "no fit for {} of a group that has no model"),
         }
         for sort, (tell, sentence) in sentences.items():
             if total[sort]:
                 tell(sentence.format(counted(total[sort], "row")) + "; see the note column")
-        return bool(total[UNSEEN] or total[NO_MODEL])
+
+
+def tell_of_smearing(model: Model, group: str, notes: Notes) -> None:
+    response, smearing = model.fit.formula.response, model.baseline.smearing
+    logged = logarithm(response)
+    assert logged
+    if smearing is None:
+        raise DataError(f"{group}the model has no smearing factor to undo {response.text} with", "Fit it again.")
+    notes.note(f"the predictions are of {logged.of.quantity.text}")
+    if smearing.error > _TOLERABLE_SMEARING_ERROR:
+        notes.warn(
+            f"{group}the spread of {response.text} differs between rows, so the back-transformed means are typically "
+            f"off by {smearing.error:.0%}; --family quasipoisson models the mean of {logged.of.quantity.text} itself"
+        )
 
 
 def _flagged(rows: Mask, text: str) -> Factor:
@@ -93,13 +106,14 @@ class Predictor:
         eta, variance = (
             spread_over(v, usable, len(chunk)) for v in fit.predictor(new.rows.take(usable), wants_variance)
         )
-        columns = {"fit": eta}
+        columns, reasons = {"fit": eta}, list(self._reasons(new, chunk, ~np.isnan(eta)))
         if request.interval:
             noise: Floats | float = 0.0
             if request.interval == "prediction":
-                noise = fit.dispersion / (
-                    fit.evaluator.scopes.amounts.numbers(request.weights, chunk) if request.weights else 1
-                )
+                weights = fit.evaluator.weights(chunk) if request.weight is None else np.float64(request.weight)
+                noise = fit.dispersion / np.where(weights > 0, weights, np.nan)
+                if (lacks_weight := ~(weights > 0) & ~np.isnan(eta)).any():
+                    reasons.append((NO_WEIGHT, _flagged(lacks_weight, "no weight for the interval")))
             margin = wald_critical(fit, request.level) * np.sqrt(variance + noise)
             columns |= {"lwr": eta - margin, "upr": eta + margin}
         if request.with_se:
@@ -108,7 +122,7 @@ class Predictor:
             columns = self._unlogged(columns)
         elif not request.on_link_scale:
             columns = self._as_means(columns)
-        return {**columns, NOTE: self._notes(new, chunk, ~np.isnan(eta))}
+        return {**columns, NOTE: self._notes(reasons, len(chunk))}
 
     def _as_means(self, columns: dict[str, Floats]) -> dict[str, Floats]:
         link, eta = self.model.fit.family.link, columns["fit"]
@@ -125,16 +139,19 @@ class Predictor:
         return means
 
     def _unlogged(self, columns: dict[str, Floats]) -> dict[str, Floats]:
-        logged, smearing = logarithm(self.model.fit.formula.response), self.model.baseline.smearing or np.nan
+        fit, smearing = self.model.fit, self.model.baseline.smearing
+        logged, factor = logarithm(fit.formula.response), smearing.factor if smearing else np.nan
         assert logged
-        # Smearing corrects a mean. The ends of a prediction interval are quantiles, which need no correction.
-        for_ends = 1.0 if self.request.interval == "prediction" else smearing
-        mean = np.exp(columns["fit"] * logged.log_of_base) * smearing
-        unlogged = {"fit": mean - logged.added}
-        for name in {"lwr", "upr"} & columns.keys():
-            unlogged[name] = np.exp(columns[name] * logged.log_of_base) * for_ends - logged.added
+        centre = fit.evaluator.scopes.response.centres.get(logged.of.quantity.text, 0.0)
+        mean = np.exp(columns["fit"] * logged.log_of_base) * factor
+        unlogged = {"fit": logged.of.undo(mean) + centre}
+        if "lwr" in columns:
+            # Smearing corrects a mean. The ends of a prediction interval are quantiles, which need no correction.
+            for_ends = 1.0 if self.request.interval == "prediction" else factor
+            ends = [logged.of.undo(np.exp(columns[end] * logged.log_of_base) * for_ends) for end in ("lwr", "upr")]
+            unlogged["lwr"], unlogged["upr"] = np.minimum(*ends) + centre, np.maximum(*ends) + centre
         if "se_fit" in columns:
-            unlogged["se_fit"] = columns["se_fit"] * logged.log_of_base * mean
+            unlogged["se_fit"] = columns["se_fit"] * logged.log_of_base * mean / abs(logged.of.factor)
         return unlogged
 
     def _reasons(self, new: NewRows, chunk: Chunk, has_fit: Mask) -> Iterator[tuple[str, Factor]]:
@@ -153,10 +170,9 @@ class Predictor:
                     _flagged(span.excludes(values) & has_fit, f"extrapolation in {name}"),
                 )
 
-    def _notes(self, new: NewRows, chunk: Chunk, has_fit: Mask) -> Factor:
-        reasons = list(self._reasons(new, chunk, has_fit))
+    def _notes(self, reasons: list[tuple[str, Factor]], count: int) -> Factor:
         if not reasons:
-            return Factor(np.zeros(len(chunk), np.int32), [""])
+            return Factor(np.zeros(count, np.int32), [""])
         rows: dict[str, Mask] = {}
         for sort, reason in reasons:
             rows[sort] = (reason.codes > 0) | rows.get(sort, False)

@@ -4,11 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
 
 from regcli.analysis import confint, summary
 from regcli.analysis.center import column_moments
-from regcli.analysis.diagnostics import PROBLEM, Diagnosis
+from regcli.analysis.diagnostics.checks import check_table
+from regcli.analysis.diagnostics.diagnosis import Diagnosis
+from regcli.analysis.diagnostics.verdicts import PROBLEM
 from regcli.analysis.explain import explain
 from regcli.analysis.pictures.estimates import interval_picture
 from regcli.analysis.pictures.fitted import fitted_picture
@@ -18,6 +24,7 @@ from regcli.analysis.table import ResultTable
 from regcli.data.source import Source
 from regcli.design.design import NUMERIC
 from regcli.errors import DataError, UsageError
+from regcli.model.baseline import readable_baseline
 from regcli.model.fit import Fit, FitWithRows
 from regcli.notes import Notes
 
@@ -32,32 +39,39 @@ class ModelReport:
     checks: ResultTable = field(default_factory=lambda: ResultTable((), []))
     pictures: dict[str, Picture] = field(default_factory=dict)
 
+    def assumptions_with(self, verdict: str) -> list[str]:
+        return list(dict.fromkeys(row["assumption"] for row in self.checks.records() if row["verdict"] == verdict))
+
     @property
     def problems(self) -> list[str]:
-        return [check["assumption"] for check in self.checks.records() if check["verdict"] == PROBLEM]
+        flaws = {"separation": bool(self.fit.separated), "convergence": not self.fit.converged}
+        return [*(name for name, is_found in flaws.items() if is_found), *self.assumptions_with(PROBLEM)]
 
 
-def model_report(fitted: FitWithRows, with_pictures: bool, notes: Notes) -> ModelReport:
+def _coefficients(fit: Fit) -> ResultTable:
+    """An estimate that is running off gets no interval."""
+    tests = summary.coefficients(fit)
+    bounds = confint.intervals(fit, np.where(fit.is_meaningful, confint.wald_bounds(fit, 0.95), np.nan))
+    rows: list[Sequence[Any]] = [(*test, *ends[2:]) for test, ends in zip(tests.rows, bounds.rows, strict=True)]
+    return ResultTable([*tests.columns, *bounds.columns[2:]], rows)
+
+
+def model_report(fitted: FitWithRows, by: Sequence[str], with_pictures: bool, notes: Notes) -> ModelReport:
     fit, frame = fitted.fit, fitted.frame
-    tests, bounds = summary.coefficients(fit), confint.intervals(fit, confint.wald_bounds(fit, 0.95))
-    table = ResultTable(
-        [*tests.columns, *bounds.columns[2:]], [(*a, *b[2:]) for a, b in zip(tests.rows, bounds.rows, strict=True)]
-    )
-    report = ModelReport(
-        fit, frame.account.read, frame.account.reasons(frame.data.rows - frame.observations), explain(fit), table
-    )
+    left_out = frame.account.reasons(frame.data.rows - frame.observations)
+    report = ModelReport(fit, frame.account.read, left_out, explain(fit, readable_baseline(fitted)), _coefficients(fit))
     try:
         diagnosis = Diagnosis(fitted, with_pictures)
-        report.checks = diagnosis.checks
-    except DataError as error:
+        report.checks = check_table(diagnosis, by)
+    except (DataError, UsageError) as error:
         notes.note(error.message)
         return report
     if with_pictures:
-        numbers = [
-            term[0] for term in fit.formula.main.terms if len(term) == 1 and fit.design.codings[term[0]] == NUMERIC
-        ]
-        units = {name: m.sd for name, m in column_moments(frame.data, numbers).items() if (m.low, m.high) != (0, 1)}
-        report.pictures["intervals"] = interval_picture(fit, units)
+        numbers = [label for label in fit.formula.main.labels if fit.design.codings.get(label) == NUMERIC]
+        moments = column_moments(frame.weighted_data(), numbers)
+        units = {name: each.sd for name, each in moments.items() if (each.low, each.high) != (0, 1)}
+        if fit.is_meaningful.any():
+            report.pictures["intervals"] = interval_picture(fit, units)
         report.pictures["residuals"] = residual_picture(diagnosis)
         with contextlib.suppress(UsageError):
             report.pictures["fit"] = fitted_picture(fitted)

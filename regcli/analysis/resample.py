@@ -3,51 +3,42 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import TypeVar
+from dataclasses import dataclass
 
 import numpy as np
 
 from regcli import limits
+from regcli.analysis.samples import Sampling, numbered_clusters, samples_of_clusters, samples_of_rows
 from regcli.analysis.table import ResultTable, free_name
-from regcli.data.chunk import Chunk
-from regcli.engine.dataset import Dataset, Executor, Part, Threads
-from regcli.engine.store import Store
+from regcli.engine.dataset import Dataset
 from regcli.engine.workers import Workers
 from regcli.errors import DataError, UsageError
 from regcli.model.fit import FitWithRows
 from regcli.model.rows import ModelRows
-from regcli.notes import Notes, counted
-from regcli.numeric.arrays import Floats, Integers
-
-T = TypeVar("T")
-_GATHERED_CELLS = 1 << 22
-_LARGEST_GATHERED_SAMPLE = 1 << 16
-
-
-@dataclass(frozen=True)
-class Sampling:
-    times: int
-    size: int | None
-    with_replacement: bool
-    seed: int
-    level: float
+from regcli.notes import Notes, counted, listed
+from regcli.numeric.arrays import Floats
 
 
 @dataclass
 class Resampled:
     fitted: FitWithRows
     plan: Sampling
+    unit: str
+    """What is drawn: 'row' or 'cluster'."""
     size: int
+    available: int
+    """The units in a sample, and in the fit."""
     draws: Floats
-    """A row of coefficients for each sample that kept the model's rank."""
+    """A row of coefficients for each sample that has estimates."""
+
+    @property
+    def description(self) -> str:
+        return f"{counted(len(self.draws), 'sample')} of {counted(self.size, self.unit)}"
 
     def table(self) -> ResultTable:
         fit, tail = self.fitted.fit, (1 - self.plan.level) / 2
         low, high = np.quantile(self.draws, [tail, 1 - tail], axis=0)
-        errors = fit.std_errors * math.sqrt(self.fitted.frame.observations / self.size)
+        errors = fit.std_errors * math.sqrt(self.available / self.size)
         spreads = self.draws.std(axis=0, ddof=1)
         columns = {"estimate": fit.coefficients, "std_error": errors, "resample_sd": spreads}
         return ResultTable.of({"term": fit.design.names, **columns, "conf_low": low, "conf_high": high})
@@ -59,104 +50,55 @@ class Resampled:
         )
 
 
-def _first_rows(data: Dataset[ModelRows]) -> dict[int, int]:
-    """For each part, by the position of its first row, the number of rows before it."""
-    firsts = data.map(lambda chunk: int(chunk.rows[0]))
-    return dict(zip(firsts, np.cumsum([0, *(part.rows for part in data.parts)]).tolist(), strict=False))
-
-
-def _pick(before: dict[int, int], wanted: Integers, chunk: ModelRows) -> ModelRows:
-    start = before[int(chunk.rows[0])]
-    return chunk.take(wanted[slice(*wanted.searchsorted([start, start + len(chunk)]))] - start)
-
-
-def _small_samples(
-    data: Dataset[ModelRows], plan: Sampling, size: int, cells: int, workers: Workers
-) -> Iterator[Dataset[ModelRows]]:
-    """One pass gathers the rows of many samples into memory."""
-    random, before = np.random.default_rng(plan.seed), _first_rows(data)
-    at_once, memory = max(_GATHERED_CELLS // (size * cells), 1), Threads(workers, Store())
-    for done in range(0, plan.times, at_once):
-        drawn = np.array(
-            [random.choice(data.rows, size, plan.with_replacement) for _ in range(min(at_once, plan.times - done))]
-        )
-        wanted = np.unique(drawn)
-        gathered = data.collect(partial(_pick, before, wanted))
-        for rows in wanted.searchsorted(drawn):
-            yield Dataset(memory, [Part(gathered.take(rows), size)], data.origin)
-
-
-@dataclass(frozen=True)
-class _Reweighting:
-    """Shows each chunk of a dataset with its weights multiplied by how often each row was drawn."""
-
-    executor: Executor
-    counts: dict[int, int]
-    """The draws from each part, by the position of its first row."""
-    seed: tuple[int, int]
-    with_replacement: bool
-
-    def run(self, summarise: Callable[[ModelRows], T], parts: Sequence[Part]) -> Iterator[T]:
-        return self.executor.run(partial(_on_drawn, summarise, self.counts, self.seed, self.with_replacement), parts)
-
-    def derive(self, work: Callable[[ModelRows], tuple[Chunk, T]], parts: Sequence[Part]) -> Iterator[tuple[Part, T]]:
-        return self.executor.derive(partial(_on_drawn, work, self.counts, self.seed, self.with_replacement), parts)
-
-
-def _on_drawn(
-    work: Callable[[ModelRows], T], counts: dict[int, int], seed: tuple[int, int], replacing: bool, chunk: ModelRows
-) -> T:
-    first = int(chunk.rows[0])
-    drawn = np.random.default_rng([*seed, first]).choice(len(chunk), counts[first], replacing, shuffle=False)
-    weights = np.bincount(drawn, minlength=len(chunk)) * chunk.weights_or_ones
-    return work(chunk.having(weights=weights))
-
-
-def _large_samples(data: Dataset[ModelRows], plan: Sampling, size: int) -> Iterator[Dataset[ModelRows]]:
-    """Each sample is a pass over the data, with no copy of its rows."""
-    random, firsts = np.random.default_rng(plan.seed), list(_first_rows(data))
-    sizes = np.array([part.rows for part in data.parts])
-    for number in range(plan.times):
-        if plan.with_replacement:
-            counts = random.multinomial(size, sizes / data.rows)
-        else:
-            counts = random.multivariate_hypergeometric(sizes, size)
-        by_part = dict(zip(firsts, counts.tolist(), strict=True))
-        yield replace(data, executor=_Reweighting(data.executor, by_part, (plan.seed, number), plan.with_replacement))
-
-
-def _refit(fitted: FitWithRows, sample: Dataset[ModelRows]) -> Floats | None:
-    """None if the sample lost rank or has no estimate."""
+def _refit(fitted: FitWithRows, sample: Dataset[ModelRows]) -> Floats | str:
+    """The coefficients, or what the samples without any did."""
     columns = np.flatnonzero(fitted.fit.is_estimated)
     try:
         refit = fitted.refit(sample, columns)
     except DataError:
-        return None
-    return refit.solution.coefficients if refit.converged and refit.solution.rank == len(columns) else None
+        return "did not converge"
+    if refit.solution.rank < len(columns):
+        return "lost rank"
+    if refit.is_separated():
+        return "were separated"
+    return refit.solution.coefficients if refit.converged else "did not converge"
 
 
-def resample(fitted: FitWithRows, plan: Sampling, workers: Workers, notes: Notes) -> Resampled:
-    data, count = fitted.frame.weighted_data(), fitted.frame.observations
+def _check_size(fitted: FitWithRows, plan: Sampling) -> None:
+    count = fitted.frame.observations
     size = plan.size or count
-    if not plan.with_replacement and size >= count:
-        raise UsageError(f"--no-replace needs a --size below the {counted(count, 'row')} of the fit")
     if size < fitted.solution.rank:
         raise UsageError(f"--size {size} is too small for {counted(fitted.solution.rank, 'coefficient')}")
     if plan.times * fitted.fit.design.width > limits.RESAMPLED_COEFFICIENTS or size > 1000 * max(count, 1000):
         message = f"the limits are {limits.RESAMPLED_COEFFICIENTS:,} resampled coefficients and 1,000 times the rows"
         raise UsageError(message, "Lower --times or --size.")
-    cells = fitted.fit.design.dense_width + len(fitted.fit.design.codings) + 4
-    is_small = size <= min(_LARGEST_GATHERED_SAMPLE, _GATHERED_CELLS // cells)
-    samples = _small_samples(data, plan, size, cells, workers) if is_small else _large_samples(data, plan, size)
-    refits = (_refit(fitted, sample) for sample in workers.tracked(samples, "Resampling", plan.times))
-    draws = [coefficients for coefficients in refits if coefficients is not None]
-    trouble = "lost rank or did not converge"
+
+
+def resample(fitted: FitWithRows, plan: Sampling, workers: Workers, notes: Notes) -> Resampled:
+    fit, data, count = fitted.fit, fitted.frame.weighted_data(), fitted.frame.observations
+    if fit.separated:
+        message = f"the estimates for {listed(fit.separated)} run off towards infinity in every sample"
+        raise DataError(message, "Leave out the term, or with --subset the rows that it predicts perfectly.")
+    _check_size(fitted, plan)
+    unit, available, size = "row", count, plan.size or count
+    if column := fit.spec.vcov.cluster:
+        data, available = numbered_clusters(data, column)
+        unit, size = "cluster", round(size * available / count)
+        if size < 2:
+            raise UsageError(f"--size {plan.size} is too small for two clusters of {count / available:,.0f} rows")
+        samples = samples_of_clusters(data, plan, available, size)
+    else:
+        samples = samples_of_rows(data, plan, size, fit.design.dense_width + len(fit.design.codings) + 4, workers)
+    if not plan.with_replacement and size >= available:
+        raise UsageError(f"--no-replace needs a --size below the {counted(count, 'row')} of the fit")
+    refits = [_refit(fitted, sample) for sample in workers.tracked(samples, "Resampling", plan.times)]
+    draws = [refit for refit in refits if not isinstance(refit, str)]
+    troubles = listed(sorted({refit for refit in refits if isinstance(refit, str)}), joiner="or")
     if len(draws) < 2:
-        raise DataError(f"{'all' if not draws else 'all but one'} of the samples {trouble}", "Try a larger --size.")
-    if len(draws) < plan.times:
-        notes.warn(f"{plan.times - len(draws):,} of {counted(plan.times, 'sample')} {trouble} and are left out")
+        raise DataError(f"{'all' if not draws else 'all but one'} of the samples {troubles}", "Try a larger --size.")
+    if troubles:
+        notes.warn(f"{plan.times - len(draws):,} of {counted(plan.times, 'sample')} {troubles} and are left out")
     if not plan.with_replacement:
-        notes.note(
-            f"without replacement, expect resample_sd to be about {math.sqrt(1 - size / count):.2f} of std_error"
-        )
-    return Resampled(fitted, plan, size, np.array(draws))
+        share = math.sqrt(1 - size / available)
+        notes.note(f"without replacement, expect resample_sd to be about {share:.2f} of std_error")
+    return Resampled(fitted, plan, unit, size, available, np.array(draws))

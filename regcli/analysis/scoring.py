@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,13 +12,16 @@ from regcli.data.cells import Reading
 from regcli.data.chunk import Chunk
 from regcli.data.factors import Levels
 from regcli.data.source import Source
+from regcli.design.scope import Scope
+from regcli.errors import FormulaError
+from regcli.formula.syntax import LINE, Node, all_of, each_condition
 from regcli.model.baseline import add_by_name, error_scores, power_sums
 from regcli.model.evaluator import Role
-from regcli.model.model_set import Model, ModelSet, require_inputs
+from regcli.model.model_set import Model, ModelSet, made_up_rows, require_inputs
 from regcli.model.new_rows import evaluate_new
 from regcli.model.response import as_numbers
 from regcli.model.rows import ModelRows
-from regcli.model.selection import condition
+from regcli.model.selection import all_hold
 from regcli.model.spec import Spec
 from regcli.notes import Notes, listed
 from regcli.numeric.arrays import Floats
@@ -48,6 +52,28 @@ class Scored:
         )
 
 
+def _applicable_conditions(models: ModelSet, source: Source, notes: Notes) -> Iterator[Node]:
+    scope = next(iter(models.groups.values())).fit.evaluator.scopes.subset
+    for node in (part for whole in models.spec.conditions for part in each_condition(whole)):
+        columns = models.columns(node.names)
+        if LINE in node.names:
+            notes.note(f"{node.text} was about the lines of the fit's own file, and is not applied")
+        elif lacking := [name for name in columns if not source.has(name)]:
+            notes.note(f"{source.label} has no column {listed(lacking)}, so {node.text} is not applied")
+        elif not _can_evaluate(node, scope, columns):
+            notes.warn(f"the saved model lacks the constants of {node.text}, which is not applied; save it again")
+        else:
+            yield node
+
+
+def _can_evaluate(node: Node, scope: Scope, columns: Mapping[str, Reading]) -> bool:
+    try:
+        scope.evaluate(node, made_up_rows(columns))
+    except FormulaError:
+        return False
+    return True
+
+
 def columns_to_score(models: ModelSet, source: Source, notes: Notes) -> tuple[Spec, dict[str, Reading], bool]:
     """The model as it applies to this data, the columns to read, and whether the response is among them."""
     spec, uses = models.spec, models.inputs()
@@ -59,10 +85,11 @@ def columns_to_score(models: ModelSet, source: Source, notes: Notes) -> tuple[Sp
         lacking = listed(name for name in outcome if not source.has(name))
         notes.note(f"{source.label} has no column {lacking}, so only the inputs are checked")
     require_inputs(uses, source)
-    if spec.subset and all(map(source.has, choosing := models.columns(spec.subset.names))):
-        notes.note(f"as in the fit, only rows where {spec.subset.text} are checked")
-        return spec, uses | choosing, has_response
-    return replace(spec, conditions=()), uses, has_response
+    conditions = tuple(_applicable_conditions(models, source, notes))
+    if subset := all_of(conditions):
+        notes.note(f"as in the fit, only rows where {subset.text} are checked")
+        uses |= models.columns(subset.names)
+    return replace(spec, conditions=conditions), uses, has_response
 
 
 @dataclass(frozen=True)
@@ -74,7 +101,7 @@ class Scorer:
     def __call__(self, chunk: Chunk) -> Scored:
         spec, fit, baseline = self.spec, self.model.fit, self.model.baseline
         if spec.subset:
-            chunk = chunk.where(np.equal(condition(spec.subset, fit.evaluator.scopes.subset, chunk), 1))
+            chunk = chunk.where(all_hold(spec.conditions, fit.evaluator.scopes.subset, chunk) == 1)
         new = evaluate_new(fit, chunk, Role.RESPONSE | Role.WEIGHTS if self.has_response else Role.NONE)
         unseen: Counter[str] = Counter()
         for label, levels in new.unseen.items():

@@ -1,5 +1,6 @@
 """All that goes to standard error: notes, warnings, errors and progress."""
 
+import contextlib
 import os
 import sys
 import time
@@ -21,7 +22,9 @@ _SECONDS_BEFORE_PROGRESS = 1.0
 def say(sort: str, text: str, *more: str) -> None:
     label = f"{sort}:" if os.environ.get("NO_COLOR") else click.style(f"{sort}:", fg=_COLOURS[sort], bold=True)
     lines = [f"{label} {visible(text)}", *(f"  {visible(line)}" for line in more if line)]
-    click.echo("\n".join(lines), err=True)
+    # That nobody is listening is no reason to fail the run.
+    with contextlib.suppress(OSError):
+        click.echo("\n".join(lines), err=True)
 
 
 def say_error(error: RegcliError) -> None:
@@ -29,7 +32,7 @@ def say_error(error: RegcliError) -> None:
     if isinstance(error, FormulaError):
         text = error.text.replace("\n", " ").replace("\t", " ")
         start = max(error.offset - _CARET_REACH, 0)
-        before = "..." * bool(start) + visible(text[start : error.offset])
+        before = ("..." if start else "") + visible(text[start : error.offset])
         caret = [before + text[error.offset : error.offset + _CARET_REACH], " " * width_of(before) + "^"]
     say("error", error.message, *caret, error.hint)
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, TypeVar
 from regcli.cli.session import Session
 from regcli.data.names import clean
 from regcli.design.uses import strictest
-from regcli.engine.groups import Key
+from regcli.engine.groups import Key, group_name
 from regcli.engine.load import Table
 from regcli.errors import UsageError
-from regcli.formula.parser import parse
+from regcli.formula.parser import fail, parse
 from regcli.formula.parts import parse_formula
 from regcli.model.covariances.choice import parse_vcov
 from regcli.model.estimators.choice import choose_estimator
-from regcli.model.fit import Fit, FitWithRows
+from regcli.model.fit import Fit, FitWithRows, separation_warning
 from regcli.model.fitting import fit_model
 from regcli.model.spec import Spec
 from regcli.notes import Notes
@@ -32,12 +32,15 @@ def specify(session: Session, text: str) -> Spec:
         formula=parse_formula(text),
         estimator=choose_estimator(options.family, options.link),
         weights=None if options.weights is None else parse(options.weights),
-        conditions=() if options.subset is None else (parse(options.subset),),
+        conditions=tuple(map(parse, options.subset)),
         center=options.center,
         baselines={name: clean(level) for name, level in options.ref},
         vcov=parse_vcov("classical" if options.vcov is None else options.vcov),
     )
     spec.check()
+    for power in spec.formula.main.idle_powers:
+        message = f"among terms {power.text} means just {power.children()[0].text}"
+        fail(power, message, f"For the power, write I({power.text}).")
     return spec
 
 
@@ -69,6 +72,10 @@ def load_saved(session: Session, path: str) -> ModelSet:
         raise UsageError(f"{given[0]} cannot change a saved model", "Give it to regcli fit when you save the model.")
     session.output.targets.protect([path])
     session.by = models.by
+    for key, model in models.groups.items():
+        if model.fit.separated:
+            group = f"{group_name(models.by, key)}: " if key else ""
+            session.notes.warn(group + separation_warning(model.fit))
     return models
 
 

@@ -19,13 +19,33 @@ _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 
 
 class Option(click.Option):
-    """An option under a heading in the help."""
+    """An option under a heading in the help.
 
-    def __init__(self, *names: str, section: str = "Options", **settings: Any) -> None:
-        if convert := settings.pop("convert", None):
-            settings["callback"] = lambda context, option, value: value if value is None else convert(value)
-        super().__init__(names, **settings)
-        self.section = section
+    Two different values for an option that takes one are refused, unless it `is_overridable`: then the last counts,
+    so that an alias can set a default.
+    """
+
+    def __init__(
+        self,
+        *names: str,
+        section: str = "Options",
+        convert: Callable[[Any], Any] = lambda value: value,
+        is_overridable: bool = False,
+        **settings: Any,
+    ) -> None:
+        self.section, self._convert = section, convert
+        self._takes_one = not (is_overridable or settings.get("multiple") or settings.get("is_flag"))
+        self._usual = settings.pop("default", None) if self._takes_one else None
+        if self._takes_one:
+            settings["multiple"] = True
+        super().__init__(names, callback=self._settle, **settings)
+
+    def _settle(self, context: click.Context, parameter: click.Parameter, value: Any) -> Any:
+        if self._takes_one:
+            if len(set(value)) > 1:
+                raise click.UsageError(f"{self.opts[-1]} is given more than once, and takes one value.", context)
+            value = value[0] if value else self._usual
+        return None if value is None else self._convert(value)
 
 
 def names_in(lists: Sequence[str]) -> tuple[str, ...]:
@@ -43,6 +63,13 @@ def assignments(texts: Sequence[str]) -> list[tuple[str, str]]:
     if not all(pairs):
         raise click.BadParameter("write a column, = and a value, with no space between them.")
     return [(pair[1].strip("`"), pair[2]) for pair in pairs if pair]
+
+
+def _baselines(texts: Sequence[str]) -> list[tuple[str, str]]:
+    pairs = list(dict.fromkeys(assignments(texts)))
+    if len(dict(pairs)) < len(pairs):
+        raise click.BadParameter("a column has one baseline, and is given two.")
+    return pairs
 
 
 def finite(value: float) -> float:
@@ -80,13 +107,17 @@ _model, _input, _output, _running = map(_in, ("Model", "Input", "Output", "Runni
 
 BY = column_list("--by", section="Model", help="Work on each group of rows apart.")
 SUBSET = _model(
-    "--subset", metavar="EXPR", shell_complete=complete_columns, help="Use only the rows where EXPR is true."
+    "--subset",
+    metavar="EXPR",
+    multiple=True,
+    shell_complete=complete_columns,
+    help="Use only the rows where EXPR is true. Repeatable.",
 )
 REF = _model(
     "--ref",
     metavar="COL=LEVEL",
     multiple=True,
-    convert=assignments,
+    convert=_baselines,
     shell_complete=complete_columns,
     help="Make LEVEL the baseline of COL.",
 )
@@ -129,11 +160,23 @@ OUTPUT_FILE = _output(
 )
 QUIET = _output("-q", "--quiet", is_flag=True, help="No notes or progress; warnings remain.")
 RUNNING = (
-    _running("--threads", type=click.IntRange(1, 256), metavar="N", help="By default one for each core, up to 8."),
+    _running(
+        "--threads",
+        is_overridable=True,
+        type=click.IntRange(1, 256),
+        metavar="N",
+        help="By default one for each core, up to 8.",
+    ),
     _running("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
 )
+USUAL_LEVEL = 0.95
 LEVEL = Option(
-    "--level", type=float, default=0.95, metavar="P", convert=_level, help="The intervals' level; 0.95 by default."
+    "--level",
+    type=float,
+    default=USUAL_LEVEL,
+    metavar="P",
+    convert=_level,
+    help="The intervals' level; 0.95 by default.",
 )
 EXPONENTIATE = Option("--exponentiate", is_flag=True, help="Give odds ratios or rate ratios.")
 COLUMNS = column_list("-c", "--columns", help="Only these columns, separated by commas.")
@@ -152,10 +195,23 @@ MAIL = (
 
 def output(formats: Sequence[str] = FORMATS) -> tuple[Option, ...]:
     return (
-        _output("-f", "--format", type=click.Choice(formats), metavar="NAME", help=f"{', '.join(formats)}."),
+        _output(
+            "-f",
+            "--format",
+            is_overridable=True,
+            type=click.Choice(formats),
+            metavar="NAME",
+            help=f"{', '.join(formats)}.",
+        ),
         _output("--table", metavar="NAME", help="Print this one of the result's tables."),
         OUTPUT_FILE,
-        _output("--digits", type=click.IntRange(1, 22), metavar="N", help="Significant digits in output for people."),
+        _output(
+            "--digits",
+            is_overridable=True,
+            type=click.IntRange(1, 22),
+            metavar="N",
+            help="Significant digits in output for people.",
+        ),
         _output("--verbatim", is_flag=True, help="Do not guard CSV cells that a spreadsheet would run."),
         QUIET,
     )

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import product
 
 from regcli import limits
-from regcli.analysis.predict import MISSING, NO_MODEL, NoteCounts, Predictor, Request, unpredicted
+from regcli.analysis.predict import MISSING, NO_MODEL, NoteCounts, Predictor, Request, tell_of_smearing, unpredicted
 from regcli.cli.models import each_fit, load_one, load_saved
 from regcli.cli.session import Session
 from regcli.data.names import Names
@@ -16,9 +16,10 @@ from regcli.engine.groups import Key, group_name
 from regcli.engine.load import Table
 from regcli.engine.rows import Annotate, RowOutput, annotate, annotate_groups, on_this_machine
 from regcli.errors import DataError, UsageError
-from regcli.model.baseline import describe_inputs, smearing
+from regcli.model.baseline import describe_inputs
 from regcli.model.fit import FitWithRows
 from regcli.model.model_set import Model, ModelSet, require_inputs
+from regcli.model.smearing import smearing
 from regcli.notes import Notes, listed
 
 
@@ -35,10 +36,14 @@ def models_for(
 
     if formulas:
         spec, table = load_one(session, data, formulas[0], is_copied)
+        request.check(spec)
         models = ModelSet(spec, table.readings, session.by, dict(each_fit(session, spec, table, model)))
     else:
         models = load_saved(session, data)
-    request.check(models.spec)
+        request.check(models.spec)
+    if request.back_transform:
+        for key, each in models.groups.items():
+            tell_of_smearing(each, f"{group_name(models.by, key)}: " if key else "", session.notes)
     if not all(model.fit.is_estimated.all() for model in models.groups.values()) and not is_copied:
         session.notes.warn(
             "the model has aliased terms, so predictions hold only for rows that keep the same ties among them"
@@ -46,17 +51,20 @@ def models_for(
     return models, table
 
 
-def new_rows(session: Session, models: ModelSet, path: str) -> Table:
+def new_rows(session: Session, models: ModelSet, path: str, with_weights: bool) -> Table:
     needed = models.inputs()
     source = session.open(path, list(needed), is_copied=True)
     require_inputs(needed, source)
+    if with_weights and all(map(source.has, models.weight_columns())):
+        needed |= models.weight_columns()
     return session.load(source, needed, locally=True, may_be_empty=True)
 
 
 def grid_rows(session: Session, models: ModelSet, at: Sequence[tuple[str, str]]) -> Table:
     """Every combination of the values, the first varying fastest, and in each group unless one is named."""
     needed = models.inputs()
-    names = Names(list(needed), "the model")
+    known = needed | models.weight_columns()
+    names = Names(list(known), "the model")
     values: dict[str, list[str]] = {}
     for name, text in at:
         values.setdefault(names.names[names.index(name)], []).extend(
@@ -71,7 +79,7 @@ def grid_rows(session: Session, models: ModelSet, at: Sequence[tuple[str, str]])
     rows = ((*key, *row[::-1]) for key in keys for row in product(*reversed(values.values())))
     source = Source.of_rows("--at", [[*free, *values], *rows], session.input_options, session.notes)
     try:
-        return session.load(source, needed, locally=True)
+        return session.load(source, needed | {name: known[name] for name in values}, locally=True)
     except DataError as error:
         raise UsageError(f"--at: {error.message.partition(': ')[2] or error.message}") from None
 

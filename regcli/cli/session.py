@@ -29,7 +29,7 @@ class Session:
         self.by = settings.model.by
         self.input_options = settings.input
         self.notes = Notes()
-        self.exit_code = 0
+        self.has_failed_check = False
         self._progress = ProgressBar()
         self.workers = Workers(settings.running.threads, None if settings.output.quiet else self._progress)
         self.output = Output(settings, self.notes, self._progress.close)
@@ -47,8 +47,11 @@ class Session:
         if kind is None or issubclass(kind, RegcliError):
             say_notes(self.notes, self.settings.output.quiet)
 
-    def mark_incomplete(self) -> None:
-        self.exit_code = self.exit_code or INCOMPLETE
+    @property
+    def exit_code(self) -> int:
+        if self.has_failed_check:
+            return CHECK_FAILED
+        return INCOMPLETE if any(note.is_shortfall for note in self.notes.items) else 0
 
     def open(self, path: str, wanted: Sequence[str], is_copied: bool = False) -> Source:
         """`is_copied` says that the output holds all of this input, and so may take its place."""
@@ -125,9 +128,8 @@ class GroupLog:
             name, error = self._failures[0]
             raise DataError(f"no group has a result; for {name}: {error.message}", error.hint)
         for note, names in self._groups_by_note.items():
-            some = "; ".join(names[:5]) + f" and {len(names) - 5:,} more" * (len(names) > 5)
+            some = "; ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
             prefix = "" if len(names) == self._successes > 1 else f"{some}: "
             session.notes.items[note._replace(text=prefix + note.text)] = None
         for name, error in self._failures:
-            session.notes.warn(f"no result for {name}: {error.message}")
-            session.mark_incomplete()
+            session.notes.fall_short(f"no result for {name}: {error.message}")

@@ -16,7 +16,7 @@ class ModelOptions:
     family: str | None = None
     link: str | None = None
     weights: str | None = None
-    subset: str | None = None
+    subset: Sequence[str] = ()
     center: tuple[str, ...] = ()
     ref: Sequence[tuple[str, str]] = ()
     vcov: str | None = None

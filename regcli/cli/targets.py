@@ -1,13 +1,16 @@
 """The files that a run will write, checked before the work and not after it."""
 
 import os
+import stat
 from collections.abc import Sequence
 
 from regcli.cli.settings import MailOptions, Settings
+from regcli.data.content import STANDARD_INPUT
 from regcli.data.delimited import DelimitedFile
 from regcli.data.source import Source
 from regcli.errors import UsageError
 from regcli.notes import listed
+from regcli.render.destination import descriptor_behind
 
 _FORMATS = {f".{name}": name for name in ("json", "csv", "tsv", "md", "html", "eml")}
 _FORMATS |= {".txt": "text", ".tex": "latex", ".htm": "html", ".markdown": "md", ".tab": "tsv"}
@@ -21,10 +24,18 @@ def extension(path: str | None) -> str:
     return os.path.splitext(path or "")[1].lower()
 
 
+def _identity(path: str) -> tuple[int, int] | None:
+    """That of a regular file, which standard input may be too."""
+    try:
+        status = os.stat(0 if path == STANDARD_INPUT else path)
+    except OSError:
+        return None
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+
+
 def _is_among(path: str | None, inputs: Sequence[str]) -> bool:
-    if path is None or not os.path.isfile(path):
-        return False
-    return any(os.path.isfile(each) and os.path.samefile(path, each) for each in inputs)
+    identity = None if path is None or path == "-" else _identity(path)
+    return identity is not None and identity in map(_identity, inputs)
 
 
 class Targets:
@@ -64,7 +75,8 @@ class Targets:
 
     def protect_unless_copied_whole(self, source: Source) -> None:
         """Output that holds all of a file may take its place."""
-        self.protect(source.paths, but=self._output if len(source.files) == 1 else None)
+        is_replaced = len(source.files) == 1 and descriptor_behind(self._output or "-") is None
+        self.protect(source.paths, but=self._output if is_replaced else None)
         if type(source.first) is not DelimitedFile or self.form not in (None, "csv", "tsv"):
             self.refuse_to_lose(source, ["its format"])
         self.refuse_to_lose(source, source.first.left_out)

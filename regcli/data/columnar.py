@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 
 from regcli.data import arrow
@@ -16,6 +17,7 @@ from regcli.data.file import Batch, File, Piece, Share
 from regcli.data.names import Names
 from regcli.data.options import InputOptions
 from regcli.errors import DataError, RegcliError
+from regcli.numeric.arrays import Integers
 
 _Batches = Callable[[IO[bytes], list[str] | None, InputOptions], Iterator[Any]]
 _SAMPLE_ROWS = 300
@@ -116,18 +118,25 @@ class ColumnarFile(File):
     def pieces(self, columns: Sequence[int] | None, share: Share) -> Iterator[Piece]:
         stored = self._first.schema.names
         names = None if columns is None else [stored[index] for index in columns]
+        rows_before = 0
         for number, batch in enumerate(self._batches(names, self._options.piece_rows)):
-            yield _ColumnarPiece(batch, stored, number)
+            yield _ColumnarPiece(self, batch, stored, number, rows_before)
+            rows_before += len(batch)
 
-    def line(self, piece: int, row: int, extent: range) -> int:
-        return extent[row] + 1
+    def line_numbers(self, piece: int, extent: range) -> Integers:
+        return np.arange(extent.start, extent.stop) + 1
 
 
 @dataclass
 class _ColumnarPiece(Piece):
+    file: ColumnarFile
     batch: Any
     names: list[str]
     number: int
+    rows_before: int
+
+    def line_numbers(self, rows: int) -> Integers:
+        return self.file.line_numbers(self.number, range(self.rows_before, self.rows_before + rows))
 
     def read(self, readings: Mapping[int, Reading]) -> Batch:
         return Batch({index: arrow.whole(self.batch.column(self.names[index])) for index in readings}, len(self.batch))

@@ -95,7 +95,7 @@ def _drain(stream: Any) -> Iterator[bytes]:
 
 def open_content(path: str, scratch: Scratch) -> Content:
     if path == STANDARD_INPUT:
-        return keep("standard input", _drain(sys.stdin.buffer) if sys.stdin else (), scratch)
+        return keep("standard input", _drain(sys.stdin.buffer), scratch)
     try:
         with open(path, "rb") as file:
             status = os.fstat(file.fileno())

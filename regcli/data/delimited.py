@@ -25,6 +25,7 @@ from regcli.data.options import InputOptions
 from regcli.data.records import SPACES, Malformed
 from regcli.errors import DataError
 from regcli.notes import Notes, counted, quoted
+from regcli.numeric.arrays import Integers
 
 EMPTY_ROW, REPEATED_HEADER = "empty row", "repeated header"
 _PIECES_PER_SHARE = 8
@@ -100,9 +101,10 @@ class DelimitedFile(LineFile):
     def pieces(self, columns: Sequence[int] | None, share: Share) -> Iterator[Piece]:
         return (_DelimitedPiece(self, number) for number in self.numbers(share))
 
-    def line(self, piece: int, row: int, extent: range) -> int:
+    def line_numbers(self, piece: int, extent: range) -> Integers:
         is_row_for_line = records.count_lines(self.data(piece)) == len(extent)
-        return self.first_line(piece) + (row if is_row_for_line else _DelimitedPiece(self, piece).line_of(row))
+        within = np.arange(len(extent)) if is_row_for_line else _DelimitedPiece(self, piece).lines_before_rows()
+        return self.first_line(piece) + within
 
 
 @dataclass
@@ -147,8 +149,11 @@ class _DelimitedPiece(Piece):
         starts = records.line_starts(data)
         return arrow.from_bytes(data, starts) if len(starts) == rows + 1 else None
 
-    def line_of(self, row: int) -> int:
-        return self._tidied(self._data(), most=row + 1)[1][row]
+    def line_numbers(self, rows: int) -> Integers:
+        return self.file.line_numbers(self.number, range(rows))
+
+    def lines_before_rows(self) -> Integers:
+        return np.array(self._tidied(self._data())[1], np.intp)
 
     def _parse(self, data: bytes, readings: Mapping[int, Reading], width: int) -> Batch | None:
         """By the quickest way that works. None where the rows are ragged."""
@@ -234,7 +239,7 @@ class _DelimitedPiece(Piece):
                 return False
         return not (may_have_blank_row and records.has_blank_row(data, delimiter))
 
-    def _tidied(self, data: bytes, most: int = -1) -> tuple[bytes, list[int], Counter[str]]:
+    def _tidied(self, data: bytes) -> tuple[bytes, list[int], Counter[str]]:
         """The data rows written out again in regular form, their lines, and the other rows by sort."""
         file, width = self.file, len(self.file.header)
         header = [name for name in map(clean, file.header) if name]
@@ -253,8 +258,6 @@ class _DelimitedPiece(Piece):
                 elif len(cells) == width or (len(cells) > width and records.is_blank(cells[width:])):
                     rows.append(cells[:width])
                     lines.append(line)
-                    if len(rows) == most:
-                        break
                 else:
                     raise self._ragged(cells, line, text)
         except Malformed as fault:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from regcli.data.cells import Reading
 from regcli.data.names import Names
+from regcli.numeric.arrays import Integers
 
 
 class Share(NamedTuple):
@@ -45,6 +46,10 @@ class Piece(ABC):
     def cells(self, was_tidied: bool) -> list[Any]:
         """All columns as text, with the rows that `read` gave."""
 
+    @abstractmethod
+    def line_numbers(self, rows: int) -> Integers:
+        """As `File.line_numbers` gives them."""
+
     def lines(self, delimiter: str, rows: int) -> Any:
         """The rows as they stand in the file, each with its line end, if they can be copied out like that."""
         return None
@@ -68,8 +73,8 @@ class File(ABC):
         """In order. `columns` are those that will be asked for, and None is all."""
 
     @abstractmethod
-    def line(self, piece: int, row: int, extent: range) -> int:
-        """The number by which users find a row of a piece. `extent` is the piece's place among the file's rows."""
+    def line_numbers(self, piece: int, extent: range) -> Integers:
+        """The numbers by which users find a piece's rows. `extent` is the piece's place among the file's rows."""
 
     def place(self, line: int) -> str:
         return f"{self.label}, row {line:,}"

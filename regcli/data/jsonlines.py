@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
@@ -19,6 +20,7 @@ from regcli.data.names import Names
 from regcli.data.options import InputOptions
 from regcli.errors import DataError
 from regcli.notes import quoted
+from regcli.numeric.arrays import Integers
 
 _ROWS_FOR_NAMES = 1000
 
@@ -45,14 +47,18 @@ class JsonLinesFile(LineFile):
     def pieces(self, columns: Sequence[int] | None, share: Share) -> Iterator[Piece]:
         return (_JsonPiece(self, number) for number in self.numbers(share))
 
-    def line(self, piece: int, row: int, extent: range) -> int:
-        return self.first_line(piece) + list(_JsonPiece(self, piece).objects(row + 1))[row]
+    def line_numbers(self, piece: int, extent: range) -> Integers:
+        lines = self.data(piece).splitlines()
+        return self.first_line(piece) + np.flatnonzero([bool(text.strip()) for text in lines])
 
 
 @dataclass
 class _JsonPiece(Piece):
     file: JsonLinesFile
     number: int
+
+    def line_numbers(self, rows: int) -> Integers:
+        return self.file.line_numbers(self.number, range(rows))
 
     def objects(self, most: int = -1) -> dict[int, dict[str, Any]]:
         """By the number of lines before each."""

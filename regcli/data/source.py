@@ -15,6 +15,7 @@ from regcli.data.file import File
 from regcli.data.options import InputOptions
 from regcli.data.scratch import Scratch
 from regcli.errors import DataError, UsageError
+from regcli.formula.syntax import LINE
 from regcli.notes import Notes, counted, listed
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zstd")
@@ -109,7 +110,8 @@ class Source:
     def __init__(
         self, path: str, options: InputOptions, wanted: Collection[str], notes: Notes, text: bytes | None = None
     ) -> None:
-        self.path, self.options, self.wanted = path, options, tuple(wanted)
+        wanted = tuple(name for name in wanted if name != LINE)
+        self.path, self.options, self.wanted = path, options, wanted
         scratch = Scratch()
         self.paths = _paths(path, notes) if text is None else []
         self.contents = [open_content(each, scratch) for each in self.paths]
@@ -146,10 +148,15 @@ class Source:
         ]
 
     def has(self, name: str) -> bool:
-        return bool(self.first.names.candidates(name))
+        return name == LINE or bool(self.first.names.candidates(name))
+
+    def counts_lines_for(self, name: str) -> bool:
+        """Whether the name asks for the rows' lines. The rows of --at give theirs as a column."""
+        return name == LINE and LINE not in self.first.names.names
 
     def require(self, name: str) -> None:
-        self.indexes(name)
+        if not self.counts_lines_for(name):
+            self.indexes(name)
 
     def indexes(self, name: str) -> list[int]:
         """The column's place in each file."""

@@ -4,12 +4,12 @@ import csv
 import io
 import re
 import zipfile
-from bisect import bisect_right
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from datetime import datetime, time
 from typing import Any
 
+import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook
 
 from regcli import limits
@@ -20,6 +20,7 @@ from regcli.data.records import count_lines
 from regcli.data.scratch import Scratch
 from regcli.errors import DataError, UsageError
 from regcli.notes import Notes, listed, quoted
+from regcli.numeric.arrays import Integers
 
 _TOO_LARGE_HINT = "Save the sheet as CSV, which may be of any size."
 
@@ -95,8 +96,8 @@ class WorkbookFile(DelimitedFile):
                 self._first_lines.append(self._first_lines[-1] + count_lines(lines[-1]))
             yield b"".join(lines)
 
-    def line(self, piece: int, row: int, extent: range) -> int:
-        return bisect_right(self._first_lines, super().line(piece, row, extent))
+    def line_numbers(self, piece: int, extent: range) -> Integers:
+        return np.searchsorted(self._first_lines, super().line_numbers(piece, extent), "right")
 
     def place(self, line: int) -> str:
         return f"{self.label}, row {line:,}"

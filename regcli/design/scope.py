@@ -26,6 +26,7 @@ BUILT_IN: dict[str, Value] = {"pi": math.pi, "T": True, "F": False}
 
 _ADVICE = {
     "C": "Write factor(x).",
+    "line": "line() takes no arguments.",
     "ln": "log() is the natural logarithm.",
     "as.character": "Write factor(x).",
     "as.integer": "Write as.numeric(x) or floor(x).",

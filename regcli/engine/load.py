@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
+
 from regcli.data.cells import Kind, Reading, Tally, Tokens, convert
 from regcli.data.chunk import Chunk, first_position
 from regcli.data.column_type import ColumnType, Use
@@ -18,6 +20,7 @@ from regcli.data.source import Source
 from regcli.engine.dataset import Dataset, Executor, Part, Threads
 from regcli.engine.origin import Origin
 from regcli.errors import DataError
+from regcli.formula.syntax import LINE
 from regcli.notes import Notes, counted, listed
 
 
@@ -38,6 +41,7 @@ class ReadPlan:
     options: InputOptions
     marks: Sequence[str]
     """The decimal mark of each file."""
+    counts_lines: bool
 
     def columns(self, file: int) -> list[int]:
         return sorted({indexes[file] for indexes in self.indexes.values()})
@@ -54,6 +58,8 @@ class ReadPlan:
         for name, reading in readings.items():
             columns[name], tallies[name] = convert(batch.columns[self.indexes[name][file]], reading, tokens, date_style)
             tallies[name].tokens += batch.tokens.get(self.indexes[name][file], Counter())
+        if self.counts_lines:
+            columns[LINE] = piece.line_numbers(batch.rows).astype(np.float64)
         position = first_position(file, piece.number)
         report = PieceReport(position, batch.rows, batch.was_tidied, batch.left_out, tallies)
         return Chunk(columns, range(position, position + batch.rows)), report
@@ -107,6 +113,8 @@ class Table:
 
 
 def load(source: Source, uses: Mapping[str, Use], read: Reader, notes: Notes, may_be_empty: bool = False) -> Table:
+    counts_lines = any(map(source.counts_lines_for, uses))
+    uses = {name: use for name, use in uses.items() if not source.counts_lines_for(name)}
     # Even a model with no predictors must know how many rows there are.
     indexes = {name: source.indexes(name) for name in uses} or {"": [0] * len(source.files)}
     mark, marks = source.first.decimal_mark(), source.decimal_marks()
@@ -116,7 +124,7 @@ def load(source: Source, uses: Mapping[str, Use], read: Reader, notes: Notes, ma
     }
     while True:
         executor, answers = read(
-            source, ReadPlan(indexes, {n: t.reading for n, t in types.items()}, source.options, marks)
+            source, ReadPlan(indexes, {n: t.reading for n, t in types.items()}, source.options, marks, counts_lines)
         )
         origin, parts, tallies = Origin(source), [], {name: Tally() for name in types}
         left_out: Counter[str] = Counter()
@@ -136,4 +144,6 @@ def load(source: Source, uses: Mapping[str, Use], read: Reader, notes: Notes, ma
     for name in uses:
         types[name].conclude(tallies[name], origin.locate, notes)
     readings = {name: replace(column.reading, settled=True) for name, column in types.items()}
+    if counts_lines:
+        readings[LINE] = Reading("number", ".", settled=True)
     return Table(Dataset(executor, parts, origin), readings)

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from regcli.data.chunk import first_position, unpack_position
 from regcli.data.source import Source
+from regcli.numeric.arrays import Integers
+
+_PIECES_REMEMBERED = 8
 
 
 class PieceRecord(NamedTuple):
@@ -21,6 +24,8 @@ class Origin:
     pieces: dict[int, PieceRecord] = field(default_factory=dict)
     """By the position of their first row."""
     rows: int = 0
+    _lines: dict[int, Integers] = field(default_factory=dict)
+    """Of the pieces last asked about, since finding them may mean parsing a piece again."""
 
     def add(self, position: int, rows: int, was_tidied: bool) -> None:
         self.pieces[position] = PieceRecord(len(self.pieces), rows, self.rows, was_tidied)
@@ -33,9 +38,14 @@ class Origin:
 
     def file_and_line(self, position: int) -> tuple[str, int]:
         number, piece, row = unpack_position(position)
-        record, file = self.pieces[first_position(number, piece)], self.source.files[number]
-        before = record.rows_before - self.pieces[first_position(number, 0)].rows_before
-        return file.label, file.line(piece, row, range(before, before + record.rows))
+        first, file = first_position(number, piece), self.source.files[number]
+        if first not in self._lines:
+            record = self.pieces[first]
+            before = record.rows_before - self.pieces[first_position(number, 0)].rows_before
+            if len(self._lines) == _PIECES_REMEMBERED:
+                self._lines.clear()
+            self._lines[first] = file.line_numbers(piece, range(before, before + record.rows))
+        return file.label, int(self._lines[first][row])
 
     def locate(self, position: int) -> str:
         return self.source.files[unpack_position(position)[0]].place(self.file_and_line(position)[1])

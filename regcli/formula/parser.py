@@ -6,6 +6,7 @@ from typing import NamedTuple, NoReturn
 from regcli import limits
 from regcli.errors import FormulaError, UsageError
 from regcli.formula.syntax import (
+    LINE,
     NAME_PATTERN,
     Call,
     Chain,
@@ -156,7 +157,8 @@ class _Parser:
             text = f"{text}::{self._next.text}"
             self.index += 1
         if kind == "name" and self._next.text == "(":
-            return Call(text, self._arguments(), source=self.text, offset=offset)
+            call = Call(text, self._arguments(), source=self.text, offset=offset)
+            return Name(LINE, source=self.text, offset=offset) if text == "line" and not call.arguments else call
         return Name(_unescape(text) if kind == "backticked" else text, source=self.text, offset=offset)
 
     def _close(self, opening: int) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeGuard
@@ -14,6 +14,8 @@ _RESERVED = frozenset(
     | {"TRUE", "FALSE", "NULL", "Inf", "NaN", "NA"}
 )
 NAME_PATTERN = r"(?:[^\W\d_]|\.(?!\d))[\w.\u0300-\u036f]*"
+LINE = "line()"
+"""The name of a column that every table has: each row's line in its file."""
 _UNSPACED = frozenset({"/", "^", ":", "%%", "%/%"})
 _LINE_WIDTH = 60
 
@@ -98,6 +100,26 @@ def call_of(function: str, **arguments: Node | None) -> Call:
     return Call(function, tuple((name, node) for name, node in arguments.items() if node))
 
 
+def substituted(node: Node, replacements: Mapping[str, Node]) -> Node:
+    """With each part whose text is a key replaced."""
+
+    def inner(part: Node) -> Node:
+        return substituted(part, replacements)
+
+    match node:
+        case _ if node.text in replacements:
+            return replacements[node.text]
+        case Unary():
+            return Unary(node.operator, inner(node.operand))
+        case Parenthesised():
+            return Parenthesised(inner(node.inner))
+        case Chain():
+            return Chain(inner(node.first), tuple((operator, inner(part)) for operator, part in node.rest))
+        case Call():
+            return Call(node.function, tuple((name, inner(part)) for name, part in node.arguments))
+    return node
+
+
 def all_of(conditions: Sequence[Node]) -> Node | None:
     """The conditions joined by &."""
     if len(conditions) < 2:
@@ -106,12 +128,23 @@ def all_of(conditions: Sequence[Node]) -> Node | None:
     return Chain(first, tuple(("&", node) for node in rest))
 
 
+def each_condition(node: Node) -> Iterator[Node]:
+    """The conditions that & joins."""
+    if isinstance(node, Parenthesised) and is_chain_of(node.inner, "&"):
+        node = node.inner
+    if is_chain_of(node, "&"):
+        for part in node.children():
+            yield from each_condition(part)
+    else:
+        yield node
+
+
 def is_chain_of(node: Node, *operators: str) -> TypeGuard[Chain]:
     return isinstance(node, Chain) and node.rest[0][0] in operators
 
 
 def spell_name(name: str) -> str:
-    if re.fullmatch(NAME_PATTERN, name) and name not in _RESERVED:
+    if name == LINE or (re.fullmatch(NAME_PATTERN, name) and name not in _RESERVED):
         return name
     return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
 

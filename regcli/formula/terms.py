@@ -26,6 +26,8 @@ class Terms:
     removed: tuple[Node, ...]
     """Variables that are named but end up in no term."""
     warnings: tuple[str, ...]
+    idle_powers: tuple[Node, ...]
+    """Such as x^2, which among terms means just x."""
     node: Node
     """As it was typed."""
 
@@ -53,11 +55,20 @@ def expand_terms(node: Node, response: Node, dot: Sequence[str]) -> Terms:
         offsets=tuple(offsets.values()),
         removed=tuple(part for label, part in nodes.items() if label not in kept),
         warnings=tuple(expander.warnings),
+        idle_powers=tuple(expander.idle_powers),
         node=node,
     )
 
 
 _Sets = list[frozenset[str]]
+
+
+def _is_idle_power(node: Chain) -> bool:
+    base, (operator, exponent) = node.first, node.rest[0]
+    while isinstance(base, Parenthesised):
+        base = base.inner
+    is_one_variable = isinstance(base, Call) or (isinstance(base, Name) and base.name != DOT)
+    return operator == "^" and is_one_variable and exponent.text != "1"
 
 
 class _Expander:
@@ -66,6 +77,7 @@ class _Expander:
         self.variables = {response.text: response}
         self.intercept = True
         self.warnings: list[str] = []
+        self.idle_powers: list[Node] = []
 
     def terms(self, node: Node, keep: bool) -> _Sets:
         """`keep` is false under a minus sign, which turns the meaning of 0 and 1 round."""
@@ -88,6 +100,8 @@ class _Expander:
             case Chain() if node.rest[0][0] == "|":
                 fail(node, "random effects are not supported", "For a group effect, add factor(g).")
             case Chain() if all(operator in _TERM_OPERATORS for operator, _ in node.rest):
+                if _is_idle_power(node):
+                    self.idle_powers.append(node)
                 left = self.terms(node.first, keep)
                 for operator, operand in node.rest:
                     left = self._distinct(operand, self._combine(left, operator, operand, keep))
@@ -121,10 +135,6 @@ class _Expander:
         value = exponent.value if isinstance(exponent, Literal) else None
         if not isinstance(value, float) or value < 1 or not value.is_integer():
             fail(exponent, "^ between terms needs a whole number", "A power of a column goes inside I(): I(x^0.5).")
-        if len(base) == 1 and len(base[0]) == 1:
-            (label,) = base[0]
-            power = f"{label}^{exponent.text}"
-            self.warnings.append(f"in a formula {power} means just {label}; for the power, write I({power})")
         terms = base
         for _ in range(min(int(value), len(base)) - 1):
             terms = self._distinct(exponent, (a | b for a in base for b in terms))

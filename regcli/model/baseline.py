@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from regcli.data.chunk import Factor
 from regcli.data.factors import Levels
-from regcli.design.functions import traits
-from regcli.engine.dataset import add_each
-from regcli.formula.syntax import Call, Chain, Literal, Name, Node
+from regcli.design.design import NUMERIC
+from regcli.engine.dataset import Dataset, add_each
+from regcli.model.counts import counts_of, dispersion
 from regcli.model.estimators.estimator import Ability
 from regcli.model.fit import Fit, FitWithRows, RowFit
 from regcli.model.frame import Frame
 from regcli.model.rows import ModelRows
+from regcli.model.smearing import Smearing, smearing
 from regcli.numeric.arrays import Floats, Mask
 from regcli.numeric.distributions import t_critical
 from regcli.numeric.matrix import Covariance
@@ -28,6 +27,7 @@ COVERAGE_LEVEL = 0.95
 # Scores are capped so that one wild row cannot pass for a shift, whatever the errors' tails.
 _CAP = 3.0
 _MOST_LEVELS_KEPT = 50
+_OVERDISPERSION_ALPHA = 0.01
 
 
 @dataclass(frozen=True)
@@ -68,13 +68,17 @@ def power_sums(scores: Floats) -> Floats:
 
 @dataclass
 class Baseline:
-    ranges: dict[str, Range]
+    ranges: dict[str, Range] = field(default_factory=dict)
     """Of each predictor column of numbers or dates."""
-    level_counts: dict[str, dict[str, int]]
+    level_counts: dict[str, dict[str, int]] = field(default_factory=dict)
     """Of each other predictor column, its commonest levels."""
     lone_levels: int = 0
     """Levels that were seen once, which is about as often as a new one may be expected."""
-    smearing: float | None = None
+    smearing: Smearing | None = None
+    two_values: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """Of each numeric variable that has only two."""
+    overdispersion: float = 1.0
+    """How many times the variance is what the family assumes, where that is clearly more than once."""
     predictor_scores: dict[str, Score] = field(default_factory=dict)
     error_scores: dict[str, Score] = field(default_factory=dict)
 
@@ -89,37 +93,14 @@ class Baseline:
         )
 
 
-class Logarithm(NamedTuple):
-    """A response of the form log(quantity + added), to some base."""
-
-    quantity: Node
-    added: float
-    log_of_base: float
-
-
-def logarithm(node: Node) -> Logarithm | None:
-    function = traits(node)
-    if not isinstance(node, Call) or function.log_base is None or node.arguments[0][0] not in (None, "x"):
-        return None
-    inner, *rest = node.children()
-    base = function.log_base if not rest else rest[0].value if isinstance(rest[0], Literal) else None
-    if not isinstance(base, float) or base <= 1:
-        return None
-    added = function.log_added
-    match inner:
-        case Chain(first=Name(), rest=(("+", Literal(value=float(constant))),)):
-            inner, added = inner.first, added + constant
-    return Logarithm(inner, added, math.log(base))
-
-
 def describe_inputs(frame: Frame) -> Baseline:
     names = [name for name in frame.design.formula.predictor_columns if name in frame.table.readings]
 
     def summarise(chunk: ModelRows) -> list[Levels | Moments]:
-        columns = (chunk.input(name) for name in names)
+        columns = map(chunk.with_weight().input, names)
         return [Levels.of(column) if isinstance(column, Factor) else Moments.of(column) for column in columns]
 
-    baseline = Baseline({}, {})
+    baseline = Baseline()
     for name, summary in zip(names, frame.data.fold(summarise, add_each), strict=True):
         if isinstance(summary, Levels):
             baseline.level_counts[name] = dict(summary.counts.most_common(_MOST_LEVELS_KEPT))
@@ -131,18 +112,38 @@ def describe_inputs(frame: Frame) -> Baseline:
     return baseline
 
 
-def _smearing_sums(residuals: Callable[[ModelRows], RowFit], log_of_base: float, chunk: ModelRows) -> Floats:
-    rows = residuals(chunk)
-    return np.array([rows.weights @ np.exp(rows.residuals * log_of_base), rows.weights.sum()])
+def _few_values(labels: Sequence[str], rows: ModelRows) -> list[set[float]]:
+    """For each variable, all its values if they are at most two, and otherwise three of them."""
+    found = []
+    for values in map(rows.with_weight().numbers, labels):
+        few: set[float] = set()
+        while len(values) and len(few) < 3:
+            few.add(float(values[0]))
+            values = values[values != values[0]]
+        found.append(few)
+    return found
 
 
-def smearing(fitted: FitWithRows) -> float | None:
-    """The mean of the residuals on the original scale, by which a back-transformed mean falls short."""
-    logged = logarithm(fitted.fit.formula.response)
-    if logged is None or not fitted.fit.has(Ability.ADDITIVE_ERRORS):
-        return None
-    total, weight = fitted.frame.data.fold(partial(_smearing_sums, fitted.on_rows, logged.log_of_base))
-    return float(total / weight)
+def two_values(data: Dataset[ModelRows], labels: Sequence[str]) -> dict[str, tuple[float, float]]:
+    """Of those numeric variables that have only two."""
+
+    def merged(first: list[set[float]], second: list[set[float]]) -> list[set[float]]:
+        return [a if len(a) > 2 else a | b for a, b in zip(first, second, strict=True)]
+
+    found = zip(labels, data.fold(partial(_few_values, labels), merged), strict=True)
+    return {label: (min(values), max(values)) for label, values in found if len(values) == 2}
+
+
+def readable_baseline(fitted: FitWithRows) -> Baseline:
+    """With all that a reading in words needs."""
+    numbers = [label for label, coding in fitted.fit.design.codings.items() if coding == NUMERIC]
+    counts = counts_of(fitted)
+    test = dispersion(fitted, counts) if counts else None
+    is_overdispersed = test is not None and test.p_value < _OVERDISPERSION_ALPHA and test.ratio > 1
+    return Baseline(
+        two_values=two_values(fitted.frame.data, numbers),
+        overdispersion=test.ratio if test and is_overdispersed else 1.0,
+    )
 
 
 def error_scores(fit: Fit, chunk: ModelRows, eta: Floats, relative_variance: Floats) -> dict[str, Floats]:
@@ -165,6 +166,7 @@ def error_scores(fit: Fit, chunk: ModelRows, eta: Floats, relative_variance: Flo
 def _score_sums(
     fit: Fit, residuals: Callable[[ModelRows], RowFit], unscaled: Covariance, ranges: dict[str, Range], chunk: ModelRows
 ) -> list[dict[str, Floats]]:
+    chunk = chunk.with_weight()
     rows = residuals(chunk)
     errors = error_scores(fit, chunk, rows.predictor, 1 - rows.weights * rows.matrix.variances(unscaled))
     predictors = {name: span.score(chunk.input_numbers(name)) for name, span in ranges.items()}
@@ -177,6 +179,8 @@ def add_by_name(first: dict[str, Floats], second: dict[str, Floats]) -> dict[str
 
 def full_baseline(fitted: FitWithRows) -> Baseline:
     baseline = describe_inputs(fitted.frame)
+    readable = readable_baseline(fitted)
+    baseline.two_values, baseline.overdispersion = readable.two_values, readable.overdispersion
     baseline.smearing = smearing(fitted)
     summarise = partial(_score_sums, fitted.fit, fitted.on_rows, fitted.solution.unscaled, baseline.ranges)
     sums = fitted.frame.data.fold(summarise, lambda a, b: list(map(add_by_name, a, b)))

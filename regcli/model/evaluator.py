@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import Flag, auto
 from typing import NamedTuple
@@ -12,13 +13,13 @@ from regcli.data.cells import NUMERIC_KINDS
 from regcli.data.chunk import Chunk, Column
 from regcli.design.design import Coding
 from regcli.design.scope import Scope
-from regcli.design.values import Basis, as_column, is_text
+from regcli.design.values import Basis, as_column
 from regcli.engine.load import Table
 from regcli.errors import UsageError
 from regcli.formula.parts import Formula
 from regcli.formula.syntax import Name, Node
 from regcli.model.rows import ModelRows
-from regcli.model.selection import Account, Gaps, condition, select
+from regcli.model.selection import Account, Gaps, select
 from regcli.model.spec import Spec
 from regcli.notes import Notes, listed
 from regcli.numeric.arrays import Floats, Mask
@@ -98,20 +99,16 @@ class Evaluator:
         bases = {label: Coding(tuple(found.suffixes)) for label, found in variables.items() if isinstance(found, Basis)}
         return Evaluation(rows, gaps, bases)
 
-    def in_subset(self, chunk: Chunk) -> Floats | None:
-        """1, 0, or NaN where that is unknown."""
-        return condition(self.spec.subset, self.scopes.subset, chunk) if self.spec.subset else None
+    def weights(self, chunk: Chunk) -> Floats:
+        """NaN where one is missing."""
+        return self.scopes.amounts.numbers(self.spec.weights, chunk) if self.spec.weights else np.ones(len(chunk))
 
     def select(self, chunk: Chunk) -> Selection:
         """The rows that the fit uses."""
         rows, gaps, bases = self.evaluate(chunk, Role.ALL)
         for companion in self.spec.companions:
             self._evaluate(companion, chunk, Role.RESPONSE, gaps)
-        # R drops a row whose number is missing even from a column that `- x` has removed.
-        for node in self.spec.formula.main.removed:
-            if isinstance(node, Name) and node.name in chunk.columns and not is_text(chunk.columns[node.name]):
-                gaps.examine(node, chunk.columns[node.name], chunk, self.scopes.terms)
-        keep, account = select(chunk, gaps, self.spec.subset, self.in_subset(chunk), self.scopes.subset)
+        keep, account = select(chunk, gaps, self.spec.conditions, self.scopes.subset)
         return Selection(rows if keep is None else rows.where(keep), keep, account, bases)
 
     def sums_to_centre(self, chunk: Chunk) -> Floats:
@@ -122,25 +119,41 @@ class Evaluator:
         return np.array([~np.isnan(columns) @ rows.weights_or_ones, np.nan_to_num(columns) @ rows.weights_or_ones])
 
 
-def _learnt_scope(nodes: list[Node], table: Table, centres: dict[str, float]) -> Scope:
-    scope = Scope(table.dates, centres)
-    scope.learn(nodes, table.data)
-    return scope
+def _learn_scopes(spec: Spec, table: Table, centres: Mapping[str, float]) -> Scopes:
+    """A predictor is centred in its terms only. A column that is in no term is centred in the response."""
+    formulas = (spec.formula, *spec.companions)
+    variables = [node for formula in formulas for node in formula.variables.values()]
+    offsets = [node for formula in formulas for node in formula.main.offsets]
+    predictors = {name for node in variables for name in node.names}
+
+    def learnt(nodes: Iterable[Node], centred: Iterable[str] = ()) -> Scope:
+        scope = Scope(table.dates, {name: centres[name] for name in centred})
+        scope.learn(nodes, table.data)
+        return scope
+
+    return Scopes(
+        terms=learnt(variables, (name for name in centres if name in predictors)),
+        response=learnt((each.response for each in formulas), (name for name in centres if name not in predictors)),
+        amounts=learnt([*offsets, spec.weights] if spec.weights else offsets),
+        subset=learnt(spec.conditions),
+    )
+
+
+def _check_centrable(spec: Spec, table: Table) -> None:
+    nodes = [node for each in (spec.formula, *spec.companions) for node in (each.response, *each.variables.values())]
+    for name in spec.center:
+        if not any(name in node.names for node in nodes):
+            raise UsageError(f"--center {name}: the column is neither in a term nor in the response")
+        if name not in table.readings or table.readings[name].kind not in NUMERIC_KINDS:
+            raise UsageError(f"--center {name}: the model uses no column of numbers with that name")
 
 
 def learn_evaluator(spec: Spec, table: Table, notes: Notes) -> Evaluator:
-    nodes = [*spec.nodes]
-    for formula in spec.companions:
-        nodes += [formula.response, *formula.variables.values(), *formula.main.offsets]
-    plain = _learnt_scope([*nodes, *filter(None, [spec.subset])], table, {})
-    evaluator = Evaluator(spec, Scopes(plain, plain, plain, plain))
+    _check_centrable(spec, table)
+    evaluator = Evaluator(spec, _learn_scopes(spec, table, {}))
     if not spec.center:
         return evaluator
-    for name in spec.center:
-        if name not in table.readings or table.readings[name].kind not in NUMERIC_KINDS:
-            raise UsageError(f"--center {name}: the model uses no column of numbers with that name")
     weights, sums = table.data.fold(evaluator.sums_to_centre)
     centres = dict(zip(spec.center, np.nan_to_num(sums / weights).tolist(), strict=True))
     notes.note("centred " + listed((f"{name} at {mean:.7g}" for name, mean in centres.items()), 20))
-    centred = _learnt_scope(nodes, table, centres)
-    return Evaluator(spec, Scopes(centred, centred, centred, plain))
+    return Evaluator(spec, _learn_scopes(spec, table, centres))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from regcli.notes import listed
 from regcli.numeric.arrays import Floats, Integers, Mask
 from regcli.numeric.leastsquares import LeastSquares, Solution
 from regcli.numeric.matrix import Covariance, Linear, Matrix
@@ -74,6 +75,16 @@ class Fit:
         return np.flatnonzero(self.is_estimated)[self.design.intercept :]
 
     @cached_property
+    def is_meaningful(self) -> Mask:
+        """The estimates that are neither aliased nor running off. The intercept may be running off with any term."""
+        meaningful = self.is_estimated & self.converged
+        if self.separated:
+            meaningful[: self.design.intercept] = False
+            for label, columns in zip(self.formula.main.labels, self.design.term_columns, strict=True):
+                meaningful[columns] &= label not in self.separated
+        return meaningful
+
+    @cached_property
     def covariance_root(self) -> Floats:
         return self.covariance.unshifted_root()
 
@@ -97,6 +108,14 @@ class Fit:
         matrix = self.design.matrix(rows)
         eta = with_offset(matrix.times(self.linear), rows)
         return eta, matrix.variances(self.covariance) if with_variance else np.zeros(len(eta))
+
+
+def separation_warning(fit: Fit) -> str:
+    outcome = "the outcome" if fit.family.is_binomial else "a count of zero"
+    return (
+        f"separation by {listed(fit.separated)}: some rows have {outcome} predicted perfectly, so the estimates "
+        "run off towards infinity and their standard errors and tests mean nothing"
+    )
 
 
 def wald_statistic(gaps: Floats, root: Floats) -> float:

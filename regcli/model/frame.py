@@ -101,7 +101,8 @@ def build_frame(evaluator: Evaluator, table: Table, notes: Notes) -> Frame:
     outcomes: tuple[str, ...] = ()
     if census.outcomes and census.outcomes.kind != "logical":
         outcomes = _outcomes(formula.response, census.outcomes, spec, unused, notes)
-    for name in unused:
+    elsewhere = {name for other in spec.companions for name in other.predictor_columns} - set(formula.predictor_columns)
+    for name in unused.keys() - elsewhere:
         raise UsageError(
             f"--ref {name}: the model has no factor of that name", f"For numbers, write factor({spell_name(name)})."
         )

@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from regcli.data.cells import Reading
+from regcli.data.chunk import Chunk, Column, Factor
 from regcli.data.source import Source
 from regcli.engine.groups import Key
 from regcli.errors import DataError, UsageError
@@ -40,6 +43,12 @@ class ModelSet:
 
     def weight_columns(self) -> dict[str, Reading]:
         return self.columns(self.spec.weights.names if self.spec.weights else ())
+
+
+def made_up_rows(readings: Mapping[str, Reading]) -> Chunk:
+    """Rows of the right types, on which to see whether a saved expression can be evaluated."""
+    labels: dict[str, Column] = {"text": Factor(np.full(3, -1), []), "logical": Factor.logical(np.ones(3, bool))}
+    return Chunk({name: labels.get(reading.kind, np.ones(3)) for name, reading in readings.items()}, range(3))
 
 
 def require_inputs(names: Iterable[str], source: Source) -> None:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import shlex
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,7 +17,7 @@ from regcli.design.scope import Scope
 from regcli.design.values import Basis, as_column, is_logical, is_text, numeric
 from regcli.errors import RowError
 from regcli.formula.parser import fail
-from regcli.formula.syntax import Chain, Literal, Name, Node, spell_number
+from regcli.formula.syntax import Chain, Literal, Name, Node, all_of, spell_number
 from regcli.notes import Notes, counted, listed
 from regcli.numeric.arrays import Floats, Mask
 
@@ -100,14 +102,19 @@ class Gaps:
             self.missing[name] = rows | self.missing.get(name, False)
 
 
-def select(
-    chunk: Chunk, gaps: Gaps, subset: Node | None, truth: Floats | None, subset_scope: Scope
-) -> tuple[Mask | None, Account]:
-    """The rows to keep, or None for all. `truth` is the value of the subset."""
+def all_hold(conditions: Sequence[Node], scope: Scope, chunk: Chunk) -> Floats:
+    """As `condition` gives it. One that fails settles a row, even if another is unknown."""
+    truths = np.array([condition(node, scope, chunk) for node in conditions]).reshape(len(conditions), len(chunk))
+    return np.where((truths == 0).any(axis=0), 0.0, truths.prod(axis=0))
+
+
+def select(chunk: Chunk, gaps: Gaps, conditions: Sequence[Node], scope: Scope) -> tuple[Mask | None, Account]:
+    """The rows to keep, or None for all. `scope` is that of the conditions."""
     inside = np.ones(len(chunk), bool)
-    if subset is not None and truth is not None:
-        gaps.examine(subset, Factor.logical(truth != 0, is_missing(truth)), chunk, subset_scope)
+    if subset := all_of(conditions):
+        truth = all_hold(conditions, scope, chunk)
         inside = truth != 0
+        gaps.examine(subset, Factor.logical(inside, is_missing(truth)), chunk, scope)
     elif not gaps.missing and not gaps.invalid:
         return None, Account(len(chunk))
     keep = inside.copy()
@@ -117,12 +124,12 @@ def select(
         keep &= ~rows
     if faults := [fault._replace(rows=fault.rows & keep) for fault in gaps.invalid if (fault.rows & keep).any()]:
         first = min(faults, key=lambda fault: int(fault.rows.argmax()))
-        raise not_finite(first.node, chunk.take(np.flatnonzero(first.rows)[:1]), first.scope, subset)
+        raise not_finite(first.node, chunk.take(np.flatnonzero(first.rows)[:1]), first.scope)
     kept, within = int(np.count_nonzero(keep)), int(np.count_nonzero(inside))
     return None if kept == len(chunk) else keep, Account(len(chunk), len(chunk) - within, within - kept, +by_column)
 
 
-def not_finite(node: Node, row: Chunk, scope: Scope, subset: Node | None) -> RowError:
+def not_finite(node: Node, row: Chunk, scope: Scope) -> RowError:
     def value(part: Node) -> float:
         found = scope.evaluate(part, row)
         if is_text(found) or isinstance(found, tuple):
@@ -140,8 +147,11 @@ def not_finite(node: Node, row: Chunk, scope: Scope, subset: Node | None) -> Row
     where = listed(
         f"{name} is {spell_number(value(Name(name)))}" for name in inputs if not math.isnan(value(Name(name)))
     )
+    hint = f"To leave out such rows, add --subset {shlex.quote(remedy)}."
+    if centred := [name for name in cause.names if name in scope.centres]:
+        hint = f"That is after --center {listed(centred)}, which this term cannot take."
     return RowError(
         f"{node.text} is not a finite number" + (f" where {where}" if where else ""),
-        f"To leave out such rows, add --subset '{f'({subset.text}) & ' if subset else ''}{remedy}'.",
+        hint,
         int(row.positions()[0]),
     )

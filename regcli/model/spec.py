@@ -61,7 +61,7 @@ class Spec:
             fail(self.formula.absorbed.node, "absorbed effects are not supported", "For a group effect, add factor(g).")
         if self.vcov.is_robust:
             self.estimator.require(Ability.SCORES)
-        for node in (*self.nodes, *filter(None, [self.subset])):
+        for node in (*self.nodes, *self.conditions):
             check_calls(node)
             for part in node.walk():
                 if isinstance(part, Name) and part.name == DOT:
@@ -87,11 +87,14 @@ class Spec:
         return replace(self, formula=formula, center=center, baselines=baselines, data_name=source.stem)
 
     def uses(self, source: Source) -> dict[str, Use]:
-        pairs = [pair for node in (*self.nodes, *filter(None, [self.subset])) for pair in uses_in(node)]
-        pairs += [(name, "label") for node in self.formula.main.removed for name in node.names]
+        pairs = [pair for node in (*self.nodes, *self.conditions) for pair in uses_in(node)]
         pairs += [(name, "key") for name in self.vcov.columns]
         uses = {name: use for name, use in strictest(pairs).items() if is_column(name, source)}
-        require_columns(uses, source, [*self.nodes, *self.formula.main.removed, *filter(None, [self.subset])])
+        removed = self.formula.main.removed
+        require_columns(uses, source, [*self.nodes, *self.conditions])
+        # A misspelt name after a minus sign would leave the column in the model.
+        named = (name for node in removed for name in node.names if is_column(name, source) and not source.has(name))
+        require_columns(named, source, removed)
         return uses
 
     @cached_property
@@ -109,7 +112,7 @@ def require_columns(names: Iterable[str], source: Source, nodes: Sequence[Node])
     """Refuse an unknown column, with a caret where it was typed."""
     for name in names:
         try:
-            source.indexes(name)
+            source.require(name)
         except UsageError as error:
             for part in (part for node in nodes for part in node.walk()):
                 if isinstance(part, Name) and part.name == name and part.source:

@@ -96,6 +96,10 @@ class Family:
     def is_bounded(self) -> bool:
         return self.bounds[0] > -math.inf
 
+    def excess_kurtosis(self, mu: Floats) -> Floats:
+        """Of one count or trial. Beyond 100 it only tells of a mean that is all but at its bound."""
+        return np.minimum(1 / self.variance(mu) - (6 if self.is_binomial else 0), 100)
+
     def rejects(self, y: Floats) -> Mask:
         low, high = self.bounds
         return (y < low) | (y > high) if self.is_discrete else y <= low

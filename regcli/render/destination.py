@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from regcli.errors import MachineError
 from regcli.render.escape import visible
 
+_MOST_LINKS = 40
 _HEADINGS = r"(?m)^(?:[A-Z][\w -]*:(?= *$| \(\d+ not)|Analysis of .*|Anova Table.*|== .* ==$)"
 _STYLES = {_HEADINGS: "bold", r"(?m)(?<= )\*{1,3} *$": "cyan", r"(?<=  )(?:problem|fail)(?=  |\n)": "bold red"}
 
@@ -17,11 +18,27 @@ def is_terminal(path: str | None) -> bool:
     return path in (None, "-") and sys.stdout.isatty()
 
 
+def descriptor_behind(path: str) -> int | None:
+    """The number of the open file that a name such as /dev/stdout stands for."""
+    for _ in range(_MOST_LINKS):
+        folder, name = os.path.split(path)
+        if name.isdigit() and os.path.realpath(folder) == os.path.realpath("/dev/fd"):
+            return int(name)
+        if not os.path.islink(path):
+            break
+        path = os.path.join(folder, os.readlink(path))
+    return None
+
+
 def write(path: str | None, blocks: Iterable[bytes], has_colour: bool = False) -> None:
     """To standard output if there is no path. `has_colour` lets our own escape codes reach a terminal."""
     try:
         if path is None or path == "-":
             _to_standard_output(blocks, sys.stdout.isatty() and not has_colour)
+        elif (descriptor := descriptor_behind(path)) is not None:
+            # Opening the name again would empty a file that the shell opened for appending.
+            with open(os.dup(descriptor), "wb") as stream:
+                stream.writelines(blocks)
         elif os.path.exists(path) and not os.path.isfile(path):
             with open(path, "wb") as device:
                 device.writelines(blocks)
@@ -50,6 +67,9 @@ def _replace(path: str, blocks: Iterable[bytes]) -> None:
             with contextlib.suppress(FileNotFoundError):
                 os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
             file.writelines(blocks)
+            file.flush()
+            # Otherwise a power cut could leave the new name on an empty file.
+            os.fsync(file.fileno())
         os.replace(temporary, path)
     finally:
         with contextlib.suppress(FileNotFoundError):

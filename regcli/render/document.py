@@ -82,7 +82,7 @@ def as_markdown(document: Document) -> str:
             case Paragraph():
                 parts.append(for_markdown(block.text))
             case Items():
-                leads = (f"**{for_markdown(item.lead)}** " * bool(item.lead) for item in block.items)
+                leads = (f"**{for_markdown(item.lead)}** " if item.lead else "" for item in block.items)
                 parts.append(
                     "\n".join(
                         f"- {lead}{for_markdown(item.text)}" for lead, item in zip(leads, block.items, strict=True)

@@ -9,15 +9,14 @@ from datetime import datetime
 
 import regcli
 from regcli.analysis.check import FAIL, NOTED, Verdict
-from regcli.analysis.diagnostics import NOT_COMPUTED, PROBLEM
-from regcli.analysis.explain import figure
+from regcli.analysis.diagnostics.verdicts import ALLOWED_FOR, CAUTION, NEGLIGIBLE, OK, PROBLEM
 from regcli.analysis.pictures.estimates import group_interval_picture
 from regcli.analysis.pictures.picture import Picture
 from regcli.analysis.report import ModelReport
 from regcli.analysis.table import ResultTable
 from regcli.engine.groups import Key, group_name
 from regcli.model.fit import Fit
-from regcli.notes import Notes, counted, listed
+from regcli.notes import Notes, counted, figure, listed
 from regcli.render.document import Block, Document, Heading, Image, Item, Items, Paragraph
 from regcli.render.tables import display
 
@@ -39,7 +38,7 @@ def _image(picture: Picture | None, description: str) -> list[Block]:
 
 
 def _notes_blocks(notes: Notes) -> list[Block]:
-    items = [Item(f"{note.text}.", "Warning:" * note.is_warning, "bad") for note in notes.items]
+    items = [Item(f"{note.text}.", "Warning:" if note.is_warning else "", "bad") for note in notes.items]
     return [Heading("Notes"), Items(items)] if items else []
 
 
@@ -55,20 +54,20 @@ def _figures(fit: Fit) -> dict[str, float]:
 
 
 def _health(report: ModelReport) -> Item:
-    if not report.checks.rows:
-        return Item("The model's assumptions could not be checked.")
     if report.problems:
-        return Item(f"The checks below found a problem with {listed(report.problems)}.", "Read with care.", "bad")
+        return Item(f"There is a problem with {listed(report.problems)}; see below.", "Read with care.", "bad")
+    if doubts := report.assumptions_with(CAUTION):
+        return Item(f"The checks below call for caution about {listed(doubts)}.", "No clear problem.")
+    if not report.assumptions_with(OK):
+        return Item("The model's assumptions could not be checked.")
     return Item("None of the checks below found a problem.", "The model suits the data.", "good")
 
 
 def _check_items(report: ModelReport) -> Iterator[Item]:
-    for check in sorted(report.checks.records(), key=lambda check: check["verdict"] != PROBLEM):
-        lead = f"{check['assumption'].capitalize()}: {check['verdict']}."
-        if check["verdict"] == PROBLEM:
-            yield Item(f"{check['finding']} {check['advice']}", lead, "bad")
-        else:
-            yield Item(check["finding"], lead, "" if check["verdict"] == NOT_COMPUTED else "good")
+    tones = {PROBLEM: "bad", OK: "good", NEGLIGIBLE: "good", ALLOWED_FOR: "good"}
+    for check in sorted(report.checks.records(), key=lambda c: (c["verdict"] != PROBLEM, c["verdict"] != CAUTION)):
+        text = " ".join(dict.fromkeys([check["finding"], check["advice"]])).strip()
+        yield Item(text, f"{check['assumption'].capitalize()}: {check['verdict']}.", tones.get(check["verdict"], ""))
 
 
 def _model_blocks(report: ModelReport, level: int, with_images: bool, digits: int | None) -> Iterator[Block]:
@@ -138,15 +137,16 @@ def report_page(
     first = next(iter(reports.values()))
     formula = first.fit.formula
     document = Document(
-        f"Regression of {formula.response.text}" + f" by {listed(by)}" * bool(by), f"{formula.text}, on {data}"
+        f"Regression of {formula.response.text}" + (f" by {listed(by)}" if by else ""), f"{formula.text}, on {data}"
     )
     if warnings := [Item(f"{note.text}.", "Warning:", "bad") for note in notes.items if note.is_warning]:
         document.blocks.append(Items(warnings[:10]))
     if by:
         document.blocks += _overview(by, reports, with_images, digits)
     for key, report in list(reports.items())[:_GROUPS_IN_DETAIL]:
-        document.blocks += [Heading(group_name(by, key))] * bool(by)
-        document.blocks += _model_blocks(report, 2 + bool(by), with_images, digits)
+        if by:
+            document.blocks.append(Heading(group_name(by, key)))
+        document.blocks += _model_blocks(report, 3 if by else 2, with_images, digits)
     return document
 
 
@@ -162,7 +162,9 @@ def check_page(verdict: Verdict, formula: str, data: str, digits: int | None) ->
     failed, noted = items(FAIL, "bad"), items(NOTED, "")
     groups = list(dict.fromkeys(group_name(verdict.by, key) for key, _ in verdict.failures() if key))
     title = (
-        "The model no longer holds" + f" for {listed(groups, 3)}" * bool(groups) if failed else "The model still holds"
+        "The model no longer holds" + (f" for {listed(groups, 3)}" if groups else "")
+        if failed
+        else "The model still holds"
     )
     if not verdict.has_response:
         title = "The inputs have changed" if failed else "The inputs are as expected (there are no outcomes to check)"

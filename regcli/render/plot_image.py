@@ -198,7 +198,7 @@ def _size(picture: Picture, rows: int) -> tuple[float, float]:
     width, height = (6.4, 4.0) if len(picture.panels) == 1 else (3.8, 3.0)
     if names := max(len(panel.y_names) for panel in picture.panels):
         height = 0.9 + 0.26 * names
-    return width * picture.columns, height * rows + 0.8 * bool(picture.title) + 0.2
+    return width * picture.columns, height * rows + (1.0 if picture.title else 0.2)
 
 
 def _figure(picture: Picture) -> Figure:
@@ -218,7 +218,7 @@ def _figure(picture: Picture) -> Figure:
     if picture.title:
         figure.suptitle(_short(picture.title, int(characters * 0.8)), fontweight="bold")
     is_binned = any(getattr(layer, "counts", None) is not None for panel in picture.panels for layer in panel.layers)
-    captions = [*picture.captions, *["Darker cells hold more rows."] * is_binned]
+    captions = [*picture.captions, "Darker cells hold more rows."] if is_binned else picture.captions
     caption = textwrap.fill(visible(" ".join(captions)), int(characters * 1.15))
     if legend:
         across = min(len(legend), max(characters // (max(map(len, legend)) + 4), 1))

@@ -79,7 +79,8 @@ def _panel_lines(panel: Panel, coloured: bool, height: int) -> list[str]:
     keys = [f"{visible(t.label)} ({colour})" for t, colour in zip(traces, colours, strict=True) if coloured and t.label]
     keys += [f"{place} is {visible(name)}" for place, name in enumerate(panel.x_names)]
     keys += [f"worst lines: {', '.join(layer.texts)}" for layer in panel.layers if isinstance(layer, Labels)]
-    keys += ["dates are days since 1970"] * panel.x_is_date
+    if panel.x_is_date:
+        keys.append("dates are days since 1970")
     return [
         f"{visible(panel.title)}: {title}" if panel.title and "against" not in panel.title else title,
         *drawing.split("\n"),

@@ -93,7 +93,7 @@ class _Delimited:
             cells = _where(would_run, _join("'", cells), cells)
         if self.delimiter == " " or any(special.encode() in text for special in f'{self.delimiter}"\r\n'):
             needs_quotes = arrow.matches(
-                cells, rf'[\x{ord(self.delimiter):02x}"\r\n]' + "|^$" * (self.delimiter == " ")
+                cells, rf'[\x{ord(self.delimiter):02x}"\r\n]' + ("|^$" if self.delimiter == " " else "")
             )
             cells = _where(needs_quotes, _join('"', pc.replace_substring(cells, '"', '""'), '"'), cells)
         return cells

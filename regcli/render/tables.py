@@ -186,8 +186,10 @@ class _Html(Markup):
         return "".join(f"<tr>{row}</tr>\n" for row in cells)
 
     def opening(self, table: Display) -> str:
-        caption = f'<caption style="caption-side: bottom">{escape.for_html(table.caption)}</caption>\n' * bool(
-            table.caption
+        caption = (
+            f'<caption style="caption-side: bottom">{escape.for_html(table.caption)}</caption>\n'
+            if table.caption
+            else ""
         )
         return f"<table>\n{caption}<thead>\n{self._rows(table, [table.header], 'th')}</thead>\n<tbody>\n"
 
@@ -195,7 +197,7 @@ class _Html(Markup):
         return self._rows(table, rows, "td")
 
     def closing(self, table: Display) -> str:
-        footer = f"<tfoot>\n{self.body(table, table.footer)}</tfoot>\n" * bool(table.footer)
+        footer = f"<tfoot>\n{self.body(table, table.footer)}</tfoot>\n" if table.footer else ""
         return f"</tbody>\n{footer}</table>\n"
 
 

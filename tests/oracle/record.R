@@ -23,8 +23,10 @@ data_for <- function(name) {
 }
 
 answers <- file("answers.jsonl", "w")
+unconverged <- character()
 record <- function(args, ...) {
-  writeLines(jsonlite::toJSON(list(args = I(args), ...), auto_unbox = TRUE, digits = I(12), na = "null"), answers)
+  exit <- if (args[3] %in% unconverged) list(exit = 4)
+  writeLines(jsonlite::toJSON(c(list(args = I(args), ...), exit), auto_unbox = TRUE, digits = I(12), na = "null"), answers)
 }
 printed <- function(x, ...) paste(capture.output(print(x, ...)), collapse = "\n")
 columns <- function(...) lapply(list(...), function(x) I(unname(x)))
@@ -39,7 +41,9 @@ fitted_model <- function(name, formula, family = NULL, link = NULL, weights = NU
   call <- sprintf("%s(%s, %s)", if (is.null(family)) "lm" else "glm", formula, paste(names(given), "=", given, collapse = ", "))
   assign(name, data_for(name), globalenv())
   options <- c("--family" = family, "--link" = link, "--weights" = weights, "--subset" = subset)
-  list(fit = eval(str2lang(call), globalenv()), data = get(name), args = c(sprintf("%s.csv", name), formula, rbind(names(options), options)))
+  fit <- eval(str2lang(call), globalenv())
+  if (isFALSE(fit$converged)) unconverged <<- c(unconverged, formula)
+  list(fit = fit, data = get(name), args = c(sprintf("%s.csv", name), formula, rbind(names(options), options)))
 }
 
 coefficients_of <- function(...) {
@@ -89,7 +93,7 @@ everything_of("swiss", "Fertility ~ Agriculture + Examination + Education + I(Ca
 everything_of("airquality", "Ozone ~ Solar.R + Wind * Temp")
 everything_of("airquality", "log(Ozone) ~ ns(Temp, 3) + factor(Month)")
 everything_of("airquality", "Ozone ~ Wind + Temp", "quasipoisson")
-everything_of("airquality", "Ozone ~ . - Solar.R - Day")
+everything_of("airquality", "Ozone ~ . - Month - Day")
 everything_of("ToothGrowth", "len ~ supp * ordered(dose)")
 everything_of("ToothGrowth", "len ~ 0 + supp:factor(dose)")
 everything_of("LifeCycleSavings", "sr ~ pop15 + pop75 + dpi + ddpi", weights = "1/pop15")

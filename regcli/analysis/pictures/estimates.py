@@ -5,15 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from regcli.analysis.confint import wald_bounds
-from regcli.analysis.pictures.picture import Histogram, Layer, Line, Panel, Picture, Points, grid_columns
+from regcli.analysis.pictures.picture import Histogram, Layer, Line, Panel, Picture, Points, first_of, grid_columns
 from regcli.analysis.resample import Resampled
 from regcli.model.fit import Fit
 
 _MOST_PANELS, _MOST_ROWS = 12, 30
-
-
-def _shown(names: Sequence[str], most: int) -> list[str]:
-    return [f"The first {most} of {len(names)} are shown."] * (len(names) > most)
 
 
 def _interval_panel(title: str, axis: str, rows: dict[str, Sequence[float]]) -> Panel:
@@ -25,7 +21,7 @@ def _interval_panel(title: str, axis: str, rows: dict[str, Sequence[float]]) -> 
 
 
 def _slopes(fit: Fit) -> dict[str, Sequence[float]]:
-    rows = np.array([fit.coefficients, *wald_bounds(fit, 0.95)]).T.tolist()
+    rows = np.where(fit.is_meaningful, [fit.coefficients, *wald_bounds(fit, 0.95)], np.nan).T.tolist()
     first = int(fit.design.intercept and fit.design.width > 1)
     return {name: row for name, row in list(zip(fit.design.names, rows, strict=True))[first:] if np.isfinite(row).all()}
 
@@ -40,10 +36,10 @@ def interval_picture(fit: Fit, units: dict[str, float]) -> Picture:
     response = fit.formula.response.text
     link = fit.family.link.name
     axis = f"Difference in {response if link == 'identity' else f'{link} of {response}'}, with 95% interval"
-    captions = ["'Per sd' is the difference over one standard deviation of the predictor."] * bool(
-        units.keys() & slopes
-    )
-    return Picture("", [_interval_panel("", axis, dict(rows))], 1, captions + _shown(list(slopes), _MOST_ROWS))
+    captions = []
+    if units.keys() & slopes:
+        captions.append("'Per sd' is the difference over one standard deviation of the predictor.")
+    return Picture("", [_interval_panel("", axis, dict(rows))], 1, captions + first_of(list(slopes), _MOST_ROWS))
 
 
 def group_interval_picture(fits: dict[str, Fit]) -> Picture:
@@ -55,7 +51,9 @@ def group_interval_picture(fits: dict[str, Fit]) -> Picture:
         )
         for term in terms[:_MOST_PANELS]
     ]
-    return Picture("", panels, min(len(panels), 2) or 1, _shown(list(fits), _MOST_ROWS) + _shown(terms, _MOST_PANELS))
+    return Picture(
+        "", panels, min(len(panels), 2) or 1, first_of(list(fits), _MOST_ROWS) + first_of(terms, _MOST_PANELS)
+    )
 
 
 def resample_picture(resampled: Resampled) -> Picture:
@@ -76,10 +74,10 @@ def resample_picture(resampled: Resampled) -> Picture:
         for end, label in (("conf_low", f"{resampled.plan.level:.0%} percentile interval"), ("conf_high", "")):
             layers.append(Line(np.full(2, row[end]), np.array([0, heights.max()]), style="dashed", label=label))
         panels.append(Panel("", row["term"], "Density", layers))
-    caption = f"{len(resampled.draws):,} samples of {resampled.size:,} rows."
+    caption = f"{resampled.description}."
     return Picture(
         fit.formula.text,
         panels,
         grid_columns(len(panels)),
-        [caption, *_shown(fit.design.names, _MOST_PANELS)],
+        [caption, *first_of(fit.design.names, _MOST_PANELS)],
     )

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regcli.analysis.explain import figure
 from regcli.analysis.pictures.clouds import clouds
-from regcli.analysis.pictures.picture import Band, Layer, Line, Panel, Picture, Points, grid_columns
+from regcli.analysis.pictures.picture import Band, Layer, Line, Panel, Picture, Points, first_of, grid_columns
 from regcli.analysis.predict import Predictor, Request
 from regcli.data.chunk import LOGICAL_LEVELS, Chunk, Column, Factor
 from regcli.data.dates import spell_date
@@ -19,11 +18,11 @@ from regcli.errors import UsageError
 from regcli.formula.syntax import Call
 from regcli.model.baseline import describe_inputs
 from regcli.model.estimators.estimator import Ability
-from regcli.model.fit import FitWithRows, RowFit
+from regcli.model.fit import Fit, FitWithRows, RowFit
 from regcli.model.model_set import Model
 from regcli.model.new_rows import evaluate_new
 from regcli.model.rows import ModelRows
-from regcli.notes import listed
+from regcli.notes import figure, listed
 from regcli.numeric.arrays import Floats, Integers
 
 _MOST_LINES, _MOST_PANELS, _MOST_CATEGORIES = 8, 12, 40
@@ -57,6 +56,8 @@ class _Views:
     axes: list[str]
     hue: str | None
     is_adjusted: bool
+    weight: float | None
+    """For the prediction band; None where the predictors give it."""
 
     def rows(self, count: int, varying: Mapping[str, Column]) -> Chunk:
         typical: dict[str, Column] = {
@@ -97,8 +98,10 @@ class _Views:
         for interval in (
             ("prediction", "confidence") if self.model.fit.has(Ability.PREDICTION_INTERVAL) else ("confidence",)
         ):
-            bounds = Chunk(Predictor(self.model, Request(interval))(self.rows(len(x), varying)), range(len(x)))
-            named = f"95% {interval} interval" * (not self.hue)
+            bounds = Chunk(
+                Predictor(self.model, Request(interval, weight=self.weight))(self.rows(len(x), varying)), range(len(x))
+            )
+            named = "" if self.hue else f"95% {interval} interval"
             layers.append(
                 Band(
                     x,
@@ -160,43 +163,54 @@ def _categories(fitted: FitWithRows) -> dict[str, _Categories]:
     return categories
 
 
+def _band_weight(fitted: FitWithRows, held: Mapping[str, object]) -> float | None:
+    """None where the weight follows from columns that the plot sets, and otherwise the mean weight."""
+    weights, table = fitted.fit.spec.weights, fitted.frame.table
+    if weights is None or all(name in held or name not in table.readings for name in weights.names):
+        return None
+    return fitted.frame.data.fold(lambda rows: float(rows.weights_or_ones.sum())) / fitted.frame.observations
+
+
+def _response_name(fit: Fit) -> str:
+    response = fit.formula.response
+    if isinstance(response, Call) and response.function == "cbind":
+        return f"Share of {response.children()[0].text}"
+    return f"P({response.text} = {fit.design.outcomes[1]})" if fit.design.outcomes else response.text
+
+
+def _captions(views: _Views, held: Sequence[str]) -> Iterator[str]:
+    has_prediction_band = views.model.fit.has(Ability.PREDICTION_INTERVAL)
+    if held:
+        adjusted = ", and the points are adjusted to match" if views.is_adjusted else ""
+        yield f"Other predictors are held at {listed(_held_at(views, name) for name in held)}{adjusted}."
+    if views.hue:
+        light = " (dark) and prediction intervals (light)" if has_prediction_band else ""
+        yield f"Bands are 95% confidence intervals{light}."
+    if has_prediction_band and views.weight is not None:
+        yield f"Prediction intervals are for a row of the mean weight, {figure(views.weight)}."
+
+
 def fitted_picture(fitted: FitWithRows) -> Picture:
+    fitted = replace(fitted, frame=replace(fitted.frame, data=fitted.frame.weighted_data()))
     fit, formula = fitted.fit, fitted.fit.formula
     model, categories = Model(fit, describe_inputs(fitted.frame)), _categories(fitted)
     in_terms = {name for node in formula.variables.values() for name in node.names}
     every = [name for name in formula.predictor_columns if name in categories or name in model.baseline.ranges]
-    drawable = [
-        name
-        for name in every
-        if name in in_terms and len(getattr(categories.get(name), "levels", ())) <= _MOST_CATEGORIES
-    ]
+    sizes = {name: len(categories[name].levels) if name in categories else 0 for name in every}
+    drawable = [name for name in every if name in in_terms and sizes[name] <= _MOST_CATEGORIES]
     if not drawable:
         raise UsageError(f"the model has no predictor to plot against: numbers, or at most {_MOST_CATEGORIES} levels")
-    few = [name for name in drawable if name in categories and len(categories[name].levels) <= _MOST_LINES]
-    hue = min(few, key=lambda name: len(categories[name].levels)) if few and len(drawable) > 1 else None
-    axes = [name for name in drawable if name != hue]
-    captions = [f"The first {_MOST_PANELS} of {len(axes)} predictors are shown."] * (len(axes) > _MOST_PANELS)
-    axes = axes[:_MOST_PANELS]
+    few = [name for name in drawable if 0 < sizes[name] <= _MOST_LINES]
+    hue = min(few, key=sizes.__getitem__) if few and len(drawable) > 1 else None
+    all_axes = [name for name in drawable if name != hue]
+    axes = all_axes[:_MOST_PANELS]
     held = [name for name in every if name != hue and [name] != axes]
-    views = _Views(
-        model, fitted.on_rows, categories, axes, hue, is_adjusted=bool(held) and fit.has(Ability.ADDITIVE_ERRORS)
-    )
+    is_adjusted = bool(held) and fit.has(Ability.ADDITIVE_ERRORS)
+    views = _Views(model, fitted.on_rows, categories, axes, hue, is_adjusted, _band_weight(fitted, sizes))
     pairs = [pair for index in range(len(axes)) for pair in ((2 * index + 1, 2 * index + 2), (2 * index + 1, 0))]
     points = clouds(fitted.frame.data, views.coordinates, pairs)
-    response = (
-        f"P({formula.response.text} = {fit.design.outcomes[1]})" if fit.design.outcomes else formula.response.text
-    )
-    if isinstance(formula.response, Call) and formula.response.function == "cbind":
-        response = f"Share of {formula.response.arguments[0][1].text}"
-    panels = [views.panel(name, points[2 * index], points[2 * index + 1], response) for index, name in enumerate(axes)]
-    if held:
-        adjusted = ", and the points are adjusted to match" * views.is_adjusted
-        captions.append(f"Other predictors are held at {listed(_held_at(views, name) for name in held)}{adjusted}.")
-    if hue:
-        captions.append(
-            "Bands are 95% confidence intervals"
-            + (" (dark) and prediction intervals (light)." if fit.has(Ability.PREDICTION_INTERVAL) else ".")
-        )
+    panels = [views.panel(name, points[2 * n], points[2 * n + 1], _response_name(fit)) for n, name in enumerate(axes)]
+    captions = [*first_of(all_axes, _MOST_PANELS), *_captions(views, held)]
     return Picture(formula.text, panels, grid_columns(len(panels)), captions)
 
 

@@ -23,9 +23,9 @@ def _histogram(diagonal: Points) -> Histogram:
 
 
 def pairs_picture(table: Table, names: Sequence[str]) -> Picture:
-    captions = [f"The first {MOST_COLUMNS} of {len(names)} columns are shown; -c chooses."] * (
-        len(names) > MOST_COLUMNS
-    )
+    captions = []
+    if len(names) > MOST_COLUMNS:
+        captions.append(f"The first {MOST_COLUMNS} of {len(names)} columns are shown; -c chooses.")
     names = list(names[:MOST_COLUMNS])
     pairs = list(combinations_with_replacement(range(len(names)), 2))
     found = dict(

@@ -92,5 +92,10 @@ class Picture:
     is_matrix: bool = False
 
 
+def first_of(names: Sequence[str], most: int) -> list[str]:
+    """A caption, if only some are drawn."""
+    return [f"The first {most} of {len(names)} are shown."] if len(names) > most else []
+
+
 def grid_columns(panels: int) -> int:
     return 1 if panels == 1 else 2 if panels in (2, 4) else 3

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from regcli.analysis.diagnostics import Diagnosis
-from regcli.analysis.influence import PEARSON, PREDICTOR
+from regcli.analysis.diagnostics.diagnosis import Diagnosis
+from regcli.analysis.diagnostics.influence import PEARSON, PREDICTOR
 from regcli.analysis.pictures.clouds import MOST_POINTS, clouds, smoother
 from regcli.analysis.pictures.picture import Labels, Layer, Line, Panel, Picture, Points
 from regcli.engine.quantiles import order_statistics

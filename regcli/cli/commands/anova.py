@@ -56,7 +56,7 @@ def command(session: Session, data: str, formulas: Sequence[str], kind: str | No
 
     def analyse(rows: Table, notes: Notes) -> Result:
         models = fit_on_same_rows(specs, rows, notes)
-        result = anova.of_models(models, notes) if len(models) > 1 else anova.of_terms(models[0], int(kind or 1))
+        result = anova.of_models(models, notes) if len(models) > 1 else anova.of_terms(models[0], int(kind or 1), notes)
         return Result.of({"anova": result.table}, partial(anova_text, result))
 
     session.output.results(session.by, session.each(table, analyse))

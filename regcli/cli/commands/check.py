@@ -27,14 +27,15 @@ if TYPE_CHECKING:
         "rules",
         metavar="EXPR",
         multiple=True,
-        help="Fail by this rule in place of the tests, as in 'rmse_ratio > 1.5'. Repeatable.",
+        help="Fail by this rule as well as by the tests, as in 'rmse_ratio > 1.5'. Repeatable.",
     ),
+    Option("--ignore", metavar="NAME", multiple=True, help="Take a test away, such as bias, or all. Repeatable."),
     *options.INPUT,
     *options.output((*options.FORMATS, "eml")),
     *options.MAIL,
     *options.RUNNING,
 )
-def command(session: Session, model: str, data: str, rules: Sequence[str]) -> None:
+def command(session: Session, model: str, data: str, rules: Sequence[str], ignore: Sequence[str]) -> None:
     """Score new rows with a saved model, and test its bias, its error size, its intervals and the inputs.
 
     The exit code is 3 if the model no longer holds. Without the response, only the inputs are checked. With -q a
@@ -45,7 +46,6 @@ def command(session: Session, model: str, data: str, rules: Sequence[str]) -> No
     from regcli.cli.models import load_saved
     from regcli.cli.output import Result
     from regcli.cli.pages import write_page
-    from regcli.cli.session import CHECK_FAILED
     from regcli.data.source import Source
     from regcli.render.pages import check_page
 
@@ -63,12 +63,11 @@ def command(session: Session, model: str, data: str, rules: Sequence[str]) -> No
         sizes[key] = rows.data.rows
         if key is not None and (saved := models.groups.get(key)) and rows.data.rows:
             checks[key] = GroupCheck(saved, rows.data.fold(Scorer(spec, saved, has_response)))
-    verdict = judge(models, checks, sizes, parsed, has_response)
+    verdict = judge(models, checks, sizes, parsed, ignore, has_response)
     if verdict.failures():
-        session.exit_code = CHECK_FAILED
+        session.has_failed_check = True
     elif unseen := verdict.unseen_rows:
-        session.notes.warn(f"{counted(unseen, 'row')} with an unseen level or group could not be checked")
-        session.mark_incomplete()
+        session.notes.fall_short(f"{counted(unseen, 'row')} with an unseen level or group could not be checked")
     if session.settings.output.quiet and not verdict.failures() and not session.output.path:
         return
     page = check_page(verdict, spec.formula.text, source.label, session.output.digits)

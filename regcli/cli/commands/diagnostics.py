@@ -7,9 +7,10 @@ from regcli.cli.command import DATA, FORMULA, define
 from regcli.cli.options import Option
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     from regcli.analysis.pictures.picture import Picture
+    from regcli.analysis.table import ResultTable
     from regcli.cli.session import Session
     from regcli.engine.load import Table
     from regcli.model.fit import FitWithRows
@@ -34,8 +35,9 @@ def command(session: Session, data: str, formulas: Sequence[str], per_row: bool,
     """
     from functools import partial
 
-    from regcli.analysis.diagnostics import Diagnosis
-    from regcli.analysis.influence import MEASURES, Influence, measures_of_input
+    from regcli.analysis.diagnostics.checks import check_table
+    from regcli.analysis.diagnostics.diagnosis import Diagnosis
+    from regcli.analysis.diagnostics.influence import MEASURES, Influence, measures_of_input
     from regcli.analysis.pictures.residuals import residual_picture
     from regcli.cli.models import each_fit, load_one
     from regcli.cli.output import Result
@@ -52,12 +54,17 @@ def command(session: Session, data: str, formulas: Sequence[str], per_row: bool,
 
     def analyse(fitted: FitWithRows, notes: Notes) -> tuple[Result, Picture | None]:
         diagnosis = Diagnosis(fitted, for_plots=bool(plot))
-        tables = {
-            "checks": lambda: diagnosis.checks,
+        tables: dict[str, Callable[[], ResultTable]] = {
+            "checks": partial(check_table, diagnosis, session.by),
             "vif": lambda: diagnosis.vif,
             "influential": diagnosis.influential,
         }
-        return Result(tables, partial(diagnostics_text, diagnosis)), residual_picture(diagnosis) if plot else None
+
+        def text(digits: int | None) -> str:
+            finished = {name: table() for name, table in tables.items()}
+            return diagnostics_text(fitted.fit, finished, diagnosis.has_several_files, digits)
+
+        return Result(tables, text), residual_picture(diagnosis) if plot else None
 
     if not per_row:
         session.output.results_and_pictures(session.by, each_fit(session, spec, table, analyse))

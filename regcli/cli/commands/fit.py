@@ -9,9 +9,11 @@ from regcli.cli.command import DATA, FORMULA, define
 from regcli.cli.options import Option
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterator, Sequence
 
+    from regcli.cli.output import Result
     from regcli.cli.session import Session
+    from regcli.engine.groups import Key
     from regcli.model.fit import FitWithRows
     from regcli.notes import Notes
 
@@ -40,52 +42,32 @@ def command(
     DATA is a file, - for standard input, a folder or a quoted glob. The tables are coefficients, model,
     residuals and covariance.
     """
-    from functools import partial
-
     from regcli.analysis import summary
-    from regcli.analysis.table import ResultTable
     from regcli.cli.models import each_fit, load_one
-    from regcli.cli.output import Result
-    from regcli.model import baseline
-    from regcli.model.estimators.estimator import Ability
+    from regcli.cli.summaries import summary_result
+    from regcli.model.baseline import Baseline, full_baseline, readable_baseline
     from regcli.model.model_set import Model, ModelSet
     from regcli.render import destination
-    from regcli.render.text.summary import summary_text
 
     spec, table = load_one(session, data, formulas[0])
     if exponentiate:
         summary.check_exponentiable(spec)
     models = ModelSet(spec, table.readings, session.by, {})
 
-    def analyse(fitted: FitWithRows, notes: Notes) -> tuple[FitWithRows, Model | None]:
-        return fitted, Model(fitted.fit, baseline.full_baseline(fitted)) if save else None
+    def analyse(fitted: FitWithRows, notes: Notes) -> tuple[Model, FitWithRows]:
+        baseline = full_baseline(fitted) if save else readable_baseline(fitted) if explain else Baseline()
+        if save and not fitted.fit.converged:
+            notes.fall_short("a fit that did not converge is not saved")
+        return Model(fitted.fit, baseline, notes.warnings()), fitted
 
-    def result(key: tuple[str, ...], fitted: FitWithRows, model: Model | None) -> Result:
-        fit, reading = fitted.fit, []
-        if model:
-            models.groups[key] = model
-        tables = {
-            "coefficients": partial(summary.coefficients, fit, exponentiate),
-            "model": partial(summary.model, fit),
-        }
-        if fit.has(Ability.ADDITIVE_ERRORS):
-            tables["residuals"] = partial(summary.residual_quartiles, fitted)
-        tables["covariance"] = partial(summary.covariance, fit)
-        if explain:
-            from regcli.analysis.explain import explain as in_words
+    def results() -> Iterator[tuple[Key, Result]]:
+        for key, (model, fitted) in each_fit(session, spec, table, analyse):
+            if save and model.fit.converged:
+                models.groups[key] = model
+            yield key, summary_result(model, fitted, exponentiate, explain)
 
-            reading = in_words(fit)
-            tables["explanation"] = partial(ResultTable.of, {"sentence": reading})
-
-        def text(digits: int | None) -> str:
-            coefficients, residuals = tables["coefficients"](), summary.residual_summary(fitted)
-            return summary_text(summary.Summary(fit, coefficients, exponentiate, residuals, reading), digits)
-
-        return Result(tables, text)
-
-    results = ((key, result(key, *answer)) for key, answer in each_fit(session, spec, table, analyse))
-    show = session.output.prepare(session.by, results)
-    if save:
+    show = session.output.prepare(session.by, results())
+    if models.groups:
         from regcli.model.saved.file import dump
 
         destination.write(save, dump(models))

@@ -7,6 +7,7 @@ import click
 from regcli.cli import options
 from regcli.cli.command import DATA, FORMULA, define
 from regcli.cli.options import Option
+from regcli.errors import UsageError
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -76,6 +77,8 @@ def command(
         result = Result({"likelihood": answer.table, "parameters": answer.parameters}, partial(likelihood_text, answer))
         return result, likelihood_picture(answer, parameters) if plot else None
 
+    if parameters and not plot:
+        raise UsageError("--parameters chooses the axes of --plot, which is not given")
     spec, table = load_one(session, data, formulas[0])
     spec.estimator.require(Ability.LIKELIHOOD)
     if sigma is not None:

@@ -10,6 +10,7 @@ from regcli.cli.command import OPTIONAL_FORMULA, SOURCE, define
 from regcli.cli.completion import complete_columns
 from regcli.cli.options import Option
 from regcli.errors import UsageError
+from regcli.notes import listed
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -71,17 +72,28 @@ def command(
         raise UsageError("give --new or --at, not both")
     if new == data == "-":
         raise UsageError("only one input can be standard input")
+    if level != options.USUAL_LEVEL and not interval:
+        raise UsageError("--level is for an interval", "Add --interval confidence or --interval prediction.")
+    if back_transform and scale == "link":
+        raise UsageError("give --back-transform or --type link, not both")
     request = Request(interval, level, se, scale == "link", back_transform)
     models, own = prediction.models_for(session, data, formulas, request, is_copied=not new and not at)
-    if new or at:
-        table = prediction.new_rows(session, models, new) if new else prediction.grid_rows(session, models, at)
+    if new:
+        table = prediction.new_rows(session, models, new, with_weights=interval == "prediction")
+    elif at:
+        table = prediction.grid_rows(session, models, at)
     elif own:
-        table, request = own, replace(request, weights=models.spec.weights)
+        table = own
     else:
         raise UsageError("a saved model has no rows of its own", "Give some with --new FILE or --at COL=VALUE.")
-    if interval == "prediction" and models.spec.weights and not request.weights:
-        session.notes.note("the prediction intervals are for rows of weight 1")
+    if interval == "prediction" and models.spec.weights:
+        if lacking := [name for name in models.weight_columns() if name not in table.readings]:
+            session.notes.note(
+                f"the prediction intervals are for rows of weight 1, since {listed(lacking)} is not given"
+            )
+        else:
+            request = replace(request, weight=None)
     tally = NoteCounts()
     rows = prediction.predicted(session, models, table, request, tally)
     session.output.add_columns(rows, {name: name for name in request.columns})
-    session.output.rows(rows, "predictions", lambda: session.mark_incomplete() if tally.tell(session.notes) else None)
+    session.output.rows(rows, "predictions", lambda: tally.tell(session.notes))

@@ -47,7 +47,9 @@ def command(session: Session, data: str, formulas: Sequence[str]) -> None:
             session,
             spec,
             table,
-            lambda fitted, notes: model_report(fitted, with_images and next(started) < GROUPS_WITH_PICTURES, notes),
+            lambda fitted, notes: model_report(
+                fitted, session.by, with_images and next(started) < GROUPS_WITH_PICTURES, notes
+            ),
         )
     )
     page = report_page(session.by, reports, table.source.label, session.notes, with_images, output.digits)

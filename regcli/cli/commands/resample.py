@@ -48,13 +48,15 @@ def command(
 ) -> None:
     """Set the spread of the coefficients over many samples beside the model's standard errors.
 
-    The intervals are percentiles of the samples, and --plot draws their histograms. The table is resample.
+    With --vcov cluster:COL whole clusters are drawn. The intervals are percentiles of the samples, and
+    --plot draws their histograms. The table is resample.
     """
     import secrets
     from functools import partial
 
     from regcli.analysis.pictures.estimates import resample_picture
-    from regcli.analysis.resample import Sampling, resample
+    from regcli.analysis.resample import resample
+    from regcli.analysis.samples import Sampling
     from regcli.cli.models import each_fit, load_one
     from regcli.cli.output import Result
     from regcli.render.text.findings import resample_text

@@ -73,6 +73,11 @@ class Vcov(ABC):
         """Those that it needs as keys."""
         return ()
 
+    @property
+    def cluster(self) -> str | None:
+        """The key whose rows must stay together in a sample."""
+        return None
+
     def sandwich(self, scores: Scores) -> Sandwich:
         """Every robust kind has one."""
         raise NotImplementedError

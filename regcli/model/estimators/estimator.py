@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -82,6 +83,8 @@ class Refit(NamedTuple):
     solution: Solution
     loss: float
     converged: bool = True
+    is_separated: Callable[[], bool] = lambda: False
+    """It may take a pass to find out."""
 
 
 class Estimator(ABC):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import ClassVar, NamedTuple
@@ -14,11 +15,11 @@ from regcli.engine.dataset import Dataset, add_each
 from regcli.formula.syntax import Call, Literal, Name, Node, call_of, spell_string
 from regcli.model.estimators.estimator import Ability, Estimator, Refit, Statistics, shared_statistics
 from regcli.model.estimators.irls import Convergence, Iterate, deviance, iterate
-from regcli.model.estimators.separation import warn_of_drift
-from regcli.model.fit import Fit, FitWithRows, RowFit, with_offset
+from regcli.model.estimators.separation import is_separated, moving_terms
+from regcli.model.fit import Fit, FitWithRows, RowFit, separation_warning, with_offset
 from regcli.model.frame import Frame
 from regcli.model.rows import ModelRows
-from regcli.notes import Notes
+from regcli.notes import Notes, listed
 from regcli.numeric.arrays import EPSILON, Floats, Integers
 from regcli.numeric.families import FAMILIES, GAUSSIAN, Family, family_named
 from regcli.numeric.matrix import Covariance, Linear
@@ -114,10 +115,16 @@ def _sums_at(design: Design, family: Family, points: Floats, dispersion: float, 
     return sums
 
 
-def _warn(frame: Frame, result: Convergence, closing: _Closing, notes: Notes) -> None:
-    family = result.final.family
-    is_separated = warn_of_drift(frame, result, notes)
-    if closing.means_at_bounds and not is_separated:
+def _warn(fit: Fit, result: Convergence, moving: Sequence[str], closing: _Closing, notes: Notes) -> None:
+    family = fit.family
+    if fit.separated:
+        notes.warn(separation_warning(fit))
+    if not fit.converged:
+        notes.fall_short(
+            f"the fit did not converge in {result.iterations} iterations; "
+            f"the estimates for {listed(moving)} were still moving"
+        )
+    if closing.means_at_bounds and not fit.separated:
         what = "probabilities are 0 or 1" if family.is_binomial else "rates are 0"
         notes.warn(f"some fitted {what} to within rounding")
     if result.was_halved:
@@ -167,7 +174,6 @@ class GeneralisedLinear(Estimator):
         null_deviance = closing.null_deviance
         if design.intercept and design.formula.main.offsets:
             null_deviance = iterate(result.final, data, np.zeros(1, np.intp)).deviance
-        _warn(frame, result, closing, notes)
 
         df_residual = frame.observations - solution.rank
         if family.fixed_dispersion:
@@ -184,14 +190,27 @@ class GeneralisedLinear(Estimator):
             iterations=result.iterations,
         )
         covariance = Covariance(solution.unscaled.shift, solution.unscaled.root * math.sqrt(dispersion))
+        runs_off = is_separated(result, data)
+        moving = moving_terms(result, data) if runs_off or not result.converged else ()
         fit = Fit(
-            frame.evaluator, design, solution.coefficients, solution.linear, covariance, dispersion, df_test, statistics
+            evaluator=frame.evaluator,
+            design=design,
+            coefficients=solution.coefficients,
+            linear=solution.linear,
+            covariance=covariance,
+            dispersion=dispersion,
+            df_test=df_test,
+            statistics=statistics,
+            separated=moving if runs_off else (),
+            converged=result.converged,
         )
+        _warn(fit, result, moving, closing, notes)
         return FitWithRows(fit, frame, design.matrix, partial(_on_rows, *last_two), result.problem, solution)
 
     def refit(self, fitted: FitWithRows, data: Dataset[ModelRows] | None, columns: Integers | None) -> Refit:
-        result = iterate(Iterate(fitted.fit.design, self.family), data or fitted.frame.data, columns)
-        return Refit(result.solution, result.deviance, result.converged)
+        data = data or fitted.frame.data
+        result = iterate(Iterate(fitted.fit.design, self.family), data, columns)
+        return Refit(result.solution, result.deviance, result.converged, partial(is_separated, result, data))
 
     def refit_holding(self, fitted: FitWithRows, column: int, value: float, start: Floats) -> Refit:
         fit = fitted.fit

@@ -8,59 +8,54 @@ from functools import partial
 
 import numpy as np
 
-from regcli.design.design import Design
-from regcli.engine.dataset import largest
-from regcli.model.estimators.irls import MOST_ITERATIONS, Convergence, Iterate
-from regcli.model.frame import Frame
+from regcli.design.design import INTERCEPT, Design
+from regcli.engine.dataset import Dataset, largest
+from regcli.model.estimators.irls import Convergence, Iterate
 from regcli.model.rows import ModelRows
-from regcli.notes import Notes, listed
 from regcli.numeric.arrays import Floats
 from regcli.numeric.matrix import Linear
 
 _NOTICEABLE_STEP = 0.01
 
 
+def _next_step(result: Convergence) -> Linear:
+    now = result.solution.linear
+    following = result.next_problem.solve(np.flatnonzero(~np.isnan(result.solution.coefficients))).linear
+    return Linear(now.shift, following.about(now.shift).coefficients - now.coefficients)
+
+
 def _moves(final: Iterate, step: Linear, rows: ModelRows) -> Floats:
     """The largest move of a row towards the bound that it was observed at, and the largest of any other."""
-    moves, y = final.design.matrix(rows).times(step) * (rows.weights_or_ones > 0), rows.response
-    is_outwards = np.where(moves < 0, y == final.family.bounds[0], y == final.family.bounds[1])
+    rows = rows.with_weight()
+    moves, (low, high) = final.design.matrix(rows).times(step), final.family.bounds
+    is_outwards = rows.response == np.where(moves < 0, low, high)
     sizes = np.abs(moves)
-    return np.array([(sizes * is_outwards).max(), (sizes * ~is_outwards).max()])
+    return np.array([sizes.max(initial=0, where=is_outwards), sizes.max(initial=0, where=~is_outwards)])
+
+
+def is_separated(result: Convergence, data: Dataset[ModelRows]) -> bool:
+    if not result.final.family.is_discrete:
+        return False
+    outwards, other = data.fold(partial(_moves, result.final, _next_step(result)), largest)
+    return bool(outwards > _NOTICEABLE_STEP and other < outwards / 20)
 
 
 def _term_extremes(design: Design, step: Linear, rows: ModelRows) -> Floats:
-    matrix, extremes = design.matrix(rows).shifted(step.shift), []
-    for columns in design.term_columns:
+    """The largest move up and down that each term makes, and last those of the whole step."""
+    matrix, extremes = design.matrix(rows.with_weight()).shifted(step.shift), []
+    for columns in (*design.term_columns, range(design.width)):
         own = np.zeros(design.width)
         own[columns] = step.coefficients[columns]
         moves = matrix.dot(own)
-        extremes.append([moves.max(), -moves.min()])
-    return np.array(extremes).reshape(-1, 2)
+        extremes.append([moves.max(initial=-np.inf), -moves.min(initial=np.inf)])
+    return np.array(extremes)
 
 
-def warn_of_drift(frame: Frame, result: Convergence, notes: Notes) -> bool:
-    """Warn of separation or of a failure to converge, and say whether it was separation."""
-    final, design = result.final, frame.design
-    if result.converged and not final.family.is_discrete:
-        return False
-    now = result.solution.linear
-    following = result.next_problem.solve(np.flatnonzero(~np.isnan(result.solution.coefficients))).linear
-    step = Linear(now.shift, following.about(now.shift).coefficients - now.coefficients)
-    outwards, other = frame.data.fold(partial(_moves, final, step), largest)
-    is_separated = bool(outwards > _NOTICEABLE_STEP and other < outwards / 20)
-    if result.converged and not is_separated:
-        return False
-    spans = frame.data.fold(partial(_term_extremes, design, step), largest).sum(axis=1)
-    labels, least = design.formula.main.labels, max(spans.max(initial=0), outwards) / 10
-    terms = listed(labels[index] for index in np.argsort(-spans) if spans[index] >= least) or "the intercept"
-    if is_separated:
-        outcome = "the outcome" if final.family.is_binomial else "a count of zero"
-        notes.warn(
-            f"separation by {terms}: some rows have {outcome} predicted perfectly, so the estimates run off "
-            "towards infinity and their standard errors and tests mean nothing"
-        )
-    if not result.converged:
-        notes.warn(
-            f"the fit did not converge in {MOST_ITERATIONS} iterations; the estimates for {terms} were still moving"
-        )
-    return is_separated
+def moving_terms(result: Convergence, data: Dataset[ModelRows]) -> tuple[str, ...]:
+    """The fastest first."""
+    design = result.final.design
+    extremes = data.fold(partial(_term_extremes, design, _next_step(result)), largest)
+    spans = extremes[:-1].sum(axis=1)
+    least = max(spans.max(initial=0), extremes[-1].max()) / 10
+    labels = design.formula.main.labels
+    return tuple(labels[index] for index in np.argsort(-spans) if spans[index] >= least) or (INTERCEPT,)

@@ -10,14 +10,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from regcli import limits
-from regcli.data.chunk import Chunk, Column, Factor
+from regcli.data.cells import NUMERIC_KINDS
 from regcli.design.design import NUMERIC
 from regcli.errors import DataError, UsageError
 from regcli.model.evaluator import Role
-from regcli.model.model_set import Model, ModelSet
+from regcli.model.model_set import Model, ModelSet, made_up_rows
 from regcli.model.saved import format_1
 from regcli.model.saved.records import FORMAT, VERSION, Group, Head
 
@@ -72,15 +71,13 @@ def dump(models: ModelSet) -> Iterator[bytes]:
 def _rehearse(model: Model, models: ModelSet) -> None:
     """Evaluate the model on made-up rows, which fails if its parts do not belong together."""
     fit = model.fit
-    labels: dict[str, Column] = {"text": Factor(np.full(3, -1), []), "logical": Factor.logical(np.ones(3, bool))}
-    columns = {name: labels.get(reading.kind, np.ones(3)) for name, reading in models.readings.items()}
-    rows, _, bases = fit.evaluator.evaluate(Chunk(columns, range(3)), Role.RESPONSE | Role.WEIGHTS)
+    rows, _, bases = fit.evaluator.evaluate(made_up_rows(models.readings), Role.RESPONSE | Role.WEIGHTS)
     for label, coding in fit.design.codings.items():
         if not coding.is_factor and coding != bases.get(label, NUMERIC):
             raise ValueError(f"the constants of {label} do not match its columns")
     fit.design.matrix(rows)
     inputs = models.inputs().keys()
-    numbers = {name for name in inputs if not isinstance(columns[name], Factor)}
+    numbers = {name for name in inputs if models.readings[name].kind in NUMERIC_KINDS}
     if (
         not model.baseline.suits(fit, numbers, inputs - numbers)
         or fit.statistics.nobs < 1

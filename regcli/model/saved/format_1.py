@@ -23,7 +23,9 @@ def _group(group: dict[str, Any]) -> dict[str, Any]:
         if centres.keys().isdisjoint(parse(re.sub(r"\[\d+]$", "", call)).names)
     }
     scopes = {"terms": centred, "response": centred, "amounts": centred, "subset": {"constants": uncentred}}
-    return group | {"scopes": scopes}
+    factor = group["baseline"]["smearing"]
+    baseline = group["baseline"] | {"smearing": None if factor is None else {"factor": factor}}
+    return group | {"scopes": scopes, "baseline": baseline}
 
 
 def upgraded(document: dict[str, Any]) -> dict[str, Any]:

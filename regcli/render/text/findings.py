@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from regcli.analysis.diagnostics import PROBLEM, Diagnosis
+from regcli.analysis.diagnostics.verdicts import PROBLEM
 from regcli.analysis.likelihood import Likelihood
 from regcli.analysis.resample import Resampled
 from regcli.analysis.table import ResultTable
 from regcli.data.dates import spell_date
 from regcli.model.estimators.estimator import Ability
-from regcli.notes import counted, listed
+from regcli.model.fit import Fit
+from regcli.notes import listed
 from regcli.render.escape import visible
 from regcli.render.grid import matrix_lines
 from regcli.render.numbers import format_column, format_one, rounded
@@ -19,27 +20,26 @@ from regcli.render.text.lines import lines_to_text, vcov_lines, wrapped
 _LEVELS_SHOWN = 8
 
 
-def _checks_table(diagnosis: Diagnosis) -> ResultTable:
-    table = diagnosis.checks.only("assumption", "check", "statistic", "p_value", "verdict")
-    return replace(table, columns=["assumption", "test", *table.columns[2:]])
-
-
-def diagnostics_text(diagnosis: Diagnosis, digits: int | None) -> str:
+def diagnostics_text(fit: Fit, tables: Mapping[str, ResultTable], names_files: bool, digits: int | None) -> str:
+    shown = tables["checks"].only("assumption", "check", "statistic", "p_value", "verdict")
+    shown = replace(shown, columns=["assumption", "test", *shown.columns[2:]])
     lines = [
-        f"Checks of {visible(diagnosis.formula.text)}",
+        f"Checks of {visible(fit.formula.text)}",
+        *vcov_lines(fit),
         "",
-        MARKUPS["text"].whole(display(_checks_table(diagnosis), digits, are_alike=False)),
+        MARKUPS["text"].whole(display(shown, digits, are_alike=False)),
         "Findings:",
     ]
-    for check in diagnosis.checks.records():
+    said = {""}
+    for check in tables["checks"].records():
         lines += wrapped(f"{check['assumption'].capitalize()}: {check['finding']}", "- ", "  ")
-        lines += wrapped(f"Remedy: {check['advice']}", "  ") * (check["verdict"] == PROBLEM)
-    if len(diagnosis.vif.rows) > 1:
-        lines += ["", "Variance inflation:", as_text(diagnosis.vif, digits).rstrip()]
-    several_files = len(diagnosis.data.origin.source.files) > 1
-    worst = diagnosis.influential().only(
-        *["file"] * several_files, "line", "fitted", "residual", "stud_residual", "hat", "cooks_d"
-    )
+        if check["advice"] not in (*said, check["finding"]):
+            lines += wrapped(f"Remedy: {check['advice']}" if check["verdict"] == PROBLEM else check["advice"], "  ")
+            said.add(check["advice"])
+    if len(tables["vif"].rows) > 1:
+        lines += ["", "Variance inflation:", as_text(tables["vif"], digits).rstrip()]
+    columns = ["line", "fitted", "residual", "stud_residual", "hat", "cooks_d"]
+    worst = tables["influential"].only(*(["file", *columns] if names_files else columns))
     return lines_to_text([*lines, "", "Most influential rows:", as_text(worst, digits).rstrip()])
 
 
@@ -97,8 +97,7 @@ def likelihood_text(result: Likelihood, digits: int | None) -> str:
 
 def resample_text(resampled: Resampled, digits: int | None) -> str:
     plan, fit = resampled.plan, resampled.fitted.fit
-    drawn = f"{counted(len(resampled.draws), 'sample')} of {counted(resampled.size, 'row')}"
-    heading = f"{drawn}, with{'' if plan.with_replacement else 'out'} replacement (seed {plan.seed})"
+    heading = f"{resampled.description}, with{'' if plan.with_replacement else 'out'} replacement (seed {plan.seed})"
     footer = wrapped(
         "std_error is what the model expects for samples of this size, and resample_sd is what they showed. "
         f"The interval holds the middle {plan.level * 100:g}% of them."

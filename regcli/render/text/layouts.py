@@ -90,6 +90,8 @@ def _glm_anova(fit: Fit, kind: int | None) -> AnovaLayout:
     test: Headings
     if kind == 2:
         test = [("Chisq" if is_wald else "LR Chisq", "size", "statistic"), *_DF, ("Pr(>Chisq)", "p", "p_value")]
+        if is_wald and not math.isinf(fit.df_test):
+            test = [*_DF, *_f_test("F")]
         return AnovaLayout(f"{title} (Type II tests)", test)
     fall: Headings = [*_DF, ("Deviance", "size", "deviance")]
     left: Headings = [("Resid. Df", "count", "df_residual"), ("Resid. Dev", "size", "residual_deviance")]

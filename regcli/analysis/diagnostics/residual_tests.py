@@ -10,16 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regcli.analysis.influence import PEARSON, PREDICTOR, WORKING_RESIDUAL, WORKING_WEIGHT
+from regcli.analysis.diagnostics.influence import PEARSON, WORKING_WEIGHT
 from regcli.engine.dataset import Dataset
-from regcli.model.estimators.estimator import Ability
 from regcli.model.fit import FitWithRows
 from regcli.model.regression import least_squares
 from regcli.model.rows import ModelRows
 from regcli.numeric.arrays import Floats
-from regcli.numeric.distributions import chi_squared_p_value, f_p_value, ratio
+from regcli.numeric.distributions import chi_squared_p_value
 from regcli.numeric.matrix import Matrix
-from regcli.numeric.moments import Moments
 from regcli.numeric.special import special
 
 FEW_ROWS = 5000
@@ -30,7 +28,7 @@ _EXACT_DURBIN_WATSON_BELOW = 100
 class Test(NamedTuple):
     statistic: float
     df: float | None
-    p_value: float | None
+    p_value: float
     effect: float
 
 
@@ -62,40 +60,6 @@ class ResidualSums:
         variance = m2 - mean**2
         fourth = m4 - 4 * mean * m3 + 6 * mean**2 * m2 - 3 * mean**4
         return float((m3 - 3 * mean * m2 + 2 * mean**3) / variance**1.5), float(fourth / variance**2 - 3)
-
-
-def _reset_rows(
-    regressors: Callable[[ModelRows], Matrix], origin: float, unit: float, is_weighted: bool, chunk: ModelRows
-) -> tuple[Matrix, Floats | None]:
-    z = (chunk.derived(PREDICTOR) - origin) / unit
-    matrix = regressors(chunk).beside(z * z, z * z * z, chunk.derived(WORKING_RESIDUAL))
-    return matrix, chunk.derived(WORKING_WEIGHT) if is_weighted else None
-
-
-def reset(fitted: FitWithRows, data: Dataset[ModelRows], predictor: Moments) -> Test | None:
-    """Ramsey's test: do the square and cube of the fitted values explain the residuals? The effect is their share."""
-    fit, design = fitted.fit, fitted.fit.design
-    if not predictor.sd > 1e-12 * abs(predictor.mean):
-        return None
-    origin = predictor.mean if design.intercept and not design.formula.main.offsets else 0.0
-    rows = partial(
-        _reset_rows,
-        fitted.regressors,
-        origin,
-        predictor.sd,
-        bool(fit.spec.weights) or not fit.has(Ability.ADDITIVE_ERRORS),
-    )
-    known = np.append(np.flatnonzero(fit.is_estimated), [design.width, design.width + 1])
-    solution = least_squares(data, rows, design.intercept).solve(known)
-    df, gain = int((~np.isnan(solution.coefficients[-2:])).sum()), float(solution.explained[-2:].sum())
-    df_left = fit.statistics.df_residual - df
-    if not df or df_left < 1:
-        return None
-    share = gain / (gain + solution.rss)
-    if fit.family.fixed_dispersion:
-        return Test(gain, df, chi_squared_p_value(gain, df), share)
-    statistic = ratio(gain / df, solution.rss / df_left)
-    return Test(statistic, df, f_p_value(statistic, df, df_left), share)
 
 
 def _variance_rows(regressors: Callable[[ModelRows], Matrix], variance: float, chunk: ModelRows) -> tuple[Matrix, None]:

@@ -1,0 +1,128 @@
+"""Random samples of a model's rows or clusters, each as a dataset."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from regcli.data.chunk import Chunk
+from regcli.data.factors import KeyValue, distinct_keys
+from regcli.engine.dataset import Dataset, Executor, Part, Threads
+from regcli.engine.store import Store
+from regcli.engine.workers import Workers
+from regcli.model.rows import ModelRows
+from regcli.numeric.arrays import Integers
+
+T = TypeVar("T")
+Samples = Iterator[Dataset[ModelRows]]
+_GATHERED_CELLS = 1 << 22
+_LARGEST_GATHERED_SAMPLE = 1 << 16
+_CLUSTER_NUMBER = "cluster number"
+
+
+@dataclass(frozen=True)
+class Sampling:
+    times: int
+    size: int | None
+    with_replacement: bool
+    seed: int
+    level: float
+
+
+def _first_rows(data: Dataset[ModelRows]) -> dict[int, int]:
+    """For each part, by the position of its first row, the number of rows before it."""
+    firsts = data.map(lambda chunk: int(chunk.rows[0]))
+    return dict(zip(firsts, np.cumsum([0, *(part.rows for part in data.parts)]).tolist(), strict=False))
+
+
+def _pick(before: dict[int, int], wanted: Integers, chunk: ModelRows) -> ModelRows:
+    start = before[int(chunk.rows[0])]
+    return chunk.take(wanted[slice(*wanted.searchsorted([start, start + len(chunk)]))] - start)
+
+
+def _small_samples(data: Dataset[ModelRows], plan: Sampling, size: int, cells: int, workers: Workers) -> Samples:
+    """One pass gathers the rows of many samples into memory."""
+    random, before = np.random.default_rng(plan.seed), _first_rows(data)
+    at_once, memory = max(_GATHERED_CELLS // (size * cells), 1), Threads(workers, Store())
+    for done in range(0, plan.times, at_once):
+        drawn = np.array(
+            [random.choice(data.rows, size, plan.with_replacement) for _ in range(min(at_once, plan.times - done))]
+        )
+        wanted = np.unique(drawn)
+        gathered = data.collect(partial(_pick, before, wanted))
+        for rows in wanted.searchsorted(drawn):
+            yield Dataset(memory, [Part(gathered.take(rows), size)], data.origin)
+
+
+@dataclass(frozen=True)
+class _Reweighting:
+    """Shows each chunk of a dataset with its weights multiplied by how often each row was drawn."""
+
+    executor: Executor
+    draws: Callable[[ModelRows], Integers]
+
+    def run(self, summarise: Callable[[ModelRows], T], parts: Sequence[Part]) -> Iterator[T]:
+        return self.executor.run(partial(_on_drawn, summarise, self.draws), parts)
+
+    def derive(self, work: Callable[[ModelRows], tuple[Chunk, T]], parts: Sequence[Part]) -> Iterator[tuple[Part, T]]:
+        return self.executor.derive(partial(_on_drawn, work, self.draws), parts)
+
+
+def _on_drawn(work: Callable[[ModelRows], T], draws: Callable[[ModelRows], Integers], rows: ModelRows) -> T:
+    return work(rows.having(weights=draws(rows) * rows.weights_or_ones))
+
+
+def _row_draws(counts: dict[int, int], seed: tuple[int, int], replacing: bool, rows: ModelRows) -> Integers:
+    """`counts` are the draws from each part, by the position of its first row."""
+    first = int(rows.rows[0])
+    drawn = np.random.default_rng([*seed, first]).choice(len(rows), counts[first], replacing, shuffle=False)
+    return np.bincount(drawn, minlength=len(rows))
+
+
+def _large_samples(data: Dataset[ModelRows], plan: Sampling, size: int) -> Samples:
+    """Each sample is a pass over the data, with no copy of its rows."""
+    random, firsts = np.random.default_rng(plan.seed), list(_first_rows(data))
+    sizes = np.array([part.rows for part in data.parts])
+    for number in range(plan.times):
+        if plan.with_replacement:
+            counts = random.multinomial(size, sizes / data.rows)
+        else:
+            counts = random.multivariate_hypergeometric(sizes, size)
+        by_part = dict(zip(firsts, counts.tolist(), strict=True))
+        draws = partial(_row_draws, by_part, (plan.seed, number), plan.with_replacement)
+        yield replace(data, executor=_Reweighting(data.executor, draws))
+
+
+def samples_of_rows(data: Dataset[ModelRows], plan: Sampling, size: int, cells: int, workers: Workers) -> Samples:
+    """`cells` is about how many numbers a row takes."""
+    if size <= min(_LARGEST_GATHERED_SAMPLE, _GATHERED_CELLS // cells):
+        return _small_samples(data, plan, size, cells, workers)
+    return _large_samples(data, plan, size)
+
+
+def _with_cluster_numbers(column: str, numbers: dict[KeyValue, int], rows: ModelRows) -> ModelRows:
+    clusters, places = distinct_keys(rows.key(column))
+    return rows.having(derived={_CLUSTER_NUMBER: np.array([numbers[each] for each in clusters], float)[places]})
+
+
+def numbered_clusters(data: Dataset[ModelRows], column: str) -> tuple[Dataset[ModelRows], int]:
+    """The rows, ready for `samples_of_clusters`, and the number of clusters."""
+    clusters = data.fold(lambda rows: set(distinct_keys(rows.key(column))[0]), operator.ior)
+    numbers = {cluster: number for number, cluster in enumerate(sorted(clusters))}
+    return data.derive(partial(_with_cluster_numbers, column, numbers)), len(numbers)
+
+
+def _cluster_draws(counts: Integers, rows: ModelRows) -> Integers:
+    return counts[rows.derived(_CLUSTER_NUMBER).astype(np.intp)]
+
+
+def samples_of_clusters(data: Dataset[ModelRows], plan: Sampling, clusters: int, size: int) -> Samples:
+    random = np.random.default_rng(plan.seed)
+    for _ in range(plan.times):
+        counts = np.bincount(random.choice(clusters, size, plan.with_replacement), minlength=clusters)
+        yield replace(data, executor=_Reweighting(data.executor, partial(_cluster_draws, counts)))
