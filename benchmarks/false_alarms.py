@@ -1,19 +1,20 @@
-"""How often the default `regcli check` fires, on generated days that are healthy and on days that are not.
-
-Five groups each have their own model, fitted on a history that is drawn afresh every ten days.
-"""
+"""How often the default `regcli check` fails, on generated batches that are healthy and on some that are not."""
 
 import argparse
+import json
 import os
 import tempfile
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
+import pandas as pd
+from worlds import BREAKAGES, LATER_DAYS, WORLDS
 
 from regcli.cli.main import run
 
-GROUPS, DAYS_PER_HISTORY = 5, 10
+BATCHES_PER_HISTORY, GROUPS = 20, 5
 # Each has mean 0 and standard deviation 1.
 ERRORS = {
     "normal": lambda random, size: random.normal(size=size),
@@ -29,43 +30,107 @@ DAYS = {
 }
 
 
-def write_day(path: str, random: np.random.Generator, errors: str, rows: int, shift: float, spread: float) -> None:
+def failures(history, model, batches):
+    """For each batch, the checks that fail."""
+    with tempfile.TemporaryDirectory() as folder:
+        data, saved, output = (os.path.join(folder, name) for name in ("data.csv", "model.json", "out.json"))
+        quietly = ["-q", "-o", output, "--threads", "1"]
+        history.to_csv(data, index=False)
+        assert run(["fit", data, *model, "--save", saved, *quietly]) == 0
+        found = []
+        for batch in batches:
+            batch.to_csv(data, index=False)
+            code = run(["check", saved, data, "--table", "checks", *quietly])
+            with open(output) as file:
+                found.append({row["check"] for row in json.load(file)["checks"] if row["verdict"] == "fail"})
+            assert code == (3 if found[-1] else 0)
+    return found
+
+
+def in_world(world, changes, count, seed):
+    """For each change, the failures of so many batches."""
+    random = np.random.default_rng(seed)
+    rows = world.rows(random)
+    days = rows.pop("day")
+    rows = rows if world.has_dates else rows.drop(columns="date")
+    history = world.in_order(rows[days < world.history])
+    starts = world.history + random.choice(LATER_DAYS - world.batch, count, replace=False)
+    batches = [rows[(days >= start) & (days < start + world.batch)] for start in starts]
+    changed = (BREAKAGES[name](batch) if name else batch for name in changes for batch in batches)
+    found = failures(history, world.model, changed)
+    return [found[start : start + count] for start in range(0, len(found), count)]
+
+
+def independent_rows(random, errors, rows, shift, spread):
     group = np.repeat(np.arange(GROUPS), rows)
     x, z = random.normal(size=len(group)), random.lognormal(sigma=0.7, size=len(group))
     noise = ERRORS[errors](random, len(group))
     y = group + x + z / 2 + np.where(group == 0, noise * spread + shift, noise)
-    np.savetxt(path, np.transpose([group, y, x, z]), "%.6g", ",", header="g,y,x,z", comments="")
+    return pd.DataFrame({"g": group, "y": y, "x": x, "z": z}).round(5)
 
 
-def alarms(errors: str, day: tuple[int, float, float], history: int, seed: int) -> int:
-    """In the days that one fitted model serves."""
+def among_groups(errors, day, history, seed):
     random = np.random.default_rng([seed, *day])
-    with tempfile.TemporaryDirectory() as folder:
-        data, model, output = (os.path.join(folder, name) for name in ("data.csv", "model.json", "out.csv"))
-        quietly = ["-q", "-o", output, "--threads", "1"]
-        write_day(data, random, errors, history, 0, 1)
-        assert run(["fit", data, "y ~ x + z", "--by", "g", "--save", model, *quietly]) == 0
-        codes = []
-        for _ in range(DAYS_PER_HISTORY):
-            write_day(data, random, errors, *day)
-            codes.append(run(["check", model, data, *quietly]))
-    assert set(codes) <= {0, 3}
-    return codes.count(3)
+    batches = (independent_rows(random, errors, *day) for _ in range(BATCHES_PER_HISTORY))
+    return failures(independent_rows(random, errors, history, 0, 1), ("y ~ x + z", "--by", "g"), batches)
 
 
-def main() -> None:
+def rate(found):
+    return f"{np.mean([bool(checks) for checks in found]):.1%}"
+
+
+def causes(found):
+    return ", ".join(
+        f"{name} {count}" for name, count in Counter(name for each in found for name in each).most_common(3)
+    )
+
+
+def print_worlds(pool, seeds):
+    print("| Healthy world | Batches that fail | By |\n|---|--:|---|")
+    for name, world in WORLDS.items():
+        runs = pool.map(partial(in_world, world, [None], BATCHES_PER_HISTORY), seeds)
+        found = [checks for (each,) in runs for checks in each]
+        print(f"| {name} | {rate(found)} | {causes(found)} |", flush=True)
+
+
+def print_breakages(pool, seeds):
+    worlds = {name: world for name, world in WORLDS.items() if world.outcome == "number" and world.sites > 4}
+    found = {name: {} for name in BREAKAGES}
+    for name, world in worlds.items():
+        for each in pool.map(partial(in_world, world, list(BREAKAGES), 2), seeds[:5]):
+            for breakage, checks in zip(BREAKAGES, each, strict=True):
+                found[breakage].setdefault(name, []).extend(checks)
+    print("| Breakage | Caught | Missed in |\n|---|--:|---|")
+    for breakage, by_world in found.items():
+        missed = "; ".join(f"{name} {rate(each)}" for name, each in by_world.items() if not all(each))
+        print(f"| {breakage} | {rate([checks for each in by_world.values() for checks in each])} | {missed} |")
+
+
+def print_groups(pool, seeds, history):
+    print(f"| Batch | {' | '.join(f'{name.capitalize()} errors' for name in ERRORS)} |\n|---|{'--:|' * len(ERRORS)}")
+    for name, day in DAYS.items():
+        runs = (pool.map(partial(among_groups, errors, day, history), seeds) for errors in ERRORS)
+        rates = (rate([checks for each in run for checks in each]) for run in runs)
+        print(f"| {name} | {' | '.join(rates)} |", flush=True)
+
+
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--days", type=int, default=2000, help="for each cell of the table")
-    parser.add_argument("--history", type=int, default=500, help="rows a group that the model is fitted on")
+    parser.add_argument("tables", nargs="*", default=["worlds", "breakages", "groups"])
+    parser.add_argument("--batches", type=int, default=400, help="for each rate of false alarms")
+    parser.add_argument("--history", type=int, default=500, help="rows a group, for the table of groups")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    seeds = [options.seed * 10**6 + n for n in range(options.days // DAYS_PER_HISTORY)]
-    print(f"| Day | {' | '.join(f'{name.capitalize()} errors' for name in ERRORS)} |\n|---|{'--:|' * len(ERRORS)}")
+    seeds = [options.seed * 10**6 + n for n in range(options.batches // BATCHES_PER_HISTORY)]
+    tables = {
+        "worlds": print_worlds,
+        "breakages": print_breakages,
+        "groups": partial(print_groups, history=options.history),
+    }
     with ProcessPoolExecutor() as pool:
-        for name, day in DAYS.items():
-            counts = (sum(pool.map(partial(alarms, errors, day, options.history), seeds)) for errors in ERRORS)
-            shares = (f"{count / (len(seeds) * DAYS_PER_HISTORY):.1%}" for count in counts)
-            print(f"| {name} | {' | '.join(shares)} |", flush=True)
+        for name in options.tables:
+            tables[name](pool, seeds)
+            print()
 
 
 if __name__ == "__main__":

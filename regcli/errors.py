@@ -20,6 +20,10 @@ class EmptyError(DataError):
     """A file has not even a header."""
 
 
+class TwinError(DataError):
+    """Two rows have the same time and unit."""
+
+
 class RowError(DataError):
     """One row is at fault. The engine turns its position into a file and line."""
 

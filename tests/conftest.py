@@ -131,3 +131,30 @@ def same_numbers(found, expected, tolerance=1e-9):
         assert len(found[name]) == len(expected[name]), name
         for row, wanted in zip(found[name], expected[name], strict=True):
             assert row == {key: near(value, tolerance, tolerance / 100) for key, value in wanted.items()}, name
+
+
+def failures(run, by=None):
+    """The names of the checks that failed, with their groups if `by` names a column."""
+    failed = (row for row in run.json["checks"] if row["verdict"] == "fail")
+    return {(row[by], row["check"]) if by else row["check"] for row in failed}
+
+
+@pytest.fixture
+def feed(regcli):
+    """Fits the history of a generated world. It gives a way to check rows, whose `days` are those after the history."""
+
+    def fitted(world):
+        rows = world.rows(np.random.default_rng(3))
+        day = rows.pop("day") - world.history
+        rows = rows if world.has_dates else rows.drop(columns="date")
+        world.in_order(rows[day < 0]).to_csv("history.csv", index=False)
+        regcli("fit", "history.csv", *world.model, "--save", "model.json")
+
+        def check(batch, *more, code=0):
+            batch.to_csv("batch.csv", index=False)
+            return regcli("check", "model.json", "batch.csv", *more, code=code)
+
+        check.days = lambda first, count=1: rows[(day >= first) & (day < first + count)]
+        return check
+
+    return fitted

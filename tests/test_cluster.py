@@ -10,7 +10,7 @@ import time
 from contextlib import ExitStack, contextmanager
 
 import pytest
-from conftest import GRID, program, same_numbers
+from conftest import GRID, ORACLE, program, same_numbers
 from distributed import Client
 from test_engine import COMMANDS
 
@@ -71,6 +71,26 @@ def test_plots_and_checks_run_on_the_cluster(regcli, cluster, folder):
         ["check", "model.json", folder],
     ):
         assert regcli(*arguments, "--scheduler", cluster[0]).out == regcli(*arguments).out
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["fit", "y ~ lag(y) + diff(x)", "--panel", "site", "--vcov", "nw"],
+        ["predict", "y ~ lag(x, 3)", "--by", "site"],
+        ["predict", "y ~ lag(y)", "--panel", "site", "--ahead", "2", "--se"],
+        ["diagnostics", "y ~ lag(x)", "--panel", "site", "--rows"],
+        ["resample", "y ~ x", "--vcov", "cluster:date", "--times", "3", "--seed", "1"],
+    ],
+    ids=" ".join,
+)
+def test_shuffled_rows_are_put_in_order_on_the_cluster(regcli, cluster, chunks_of, monkeypatch, command):
+    arguments = [command[0], ORACLE / "data" / "daily.csv", *command[1:], "--time", "date", "-f", "json"]
+    whole = regcli(*arguments).json
+    chunks_of(100)
+    monkeypatch.setattr("regcli.engine.ordering._BUCKET_CELLS", 900)
+    monkeypatch.setattr("regcli.engine.ordering._BATCH_CELLS", 1800)
+    same_numbers(regcli(*arguments, "--scheduler", cluster[0]).json, whole)
 
 
 def test_one_large_file_is_shared_out(regcli, cluster, chunks_of):

@@ -18,8 +18,8 @@ from regcli.analysis.pictures.picture import Band, Line
 from regcli.cli import options
 from regcli.cli.main import group
 
-# {x} is the column as it was read, wherever --center must leave it alone.
-FORMULA, SMALLER = "y ~ x + z + g + offset(log({x}))", "y ~ z + offset(log({x}))"
+# {x} is the column as it was read, wherever --center must leave it alone. {lag} is a lag, where there is a time.
+FORMULA, SMALLER = "y ~ x + z + g + offset(log({x})) + {lag}", "y ~ z + offset(log({x}))"
 COMMANDS = {
     "fit": ["fit", FORMULA],
     "confint": ["confint", FORMULA, "--method", "wald"],
@@ -42,6 +42,8 @@ COMMANDS = {
     "check": ["check"],
 }
 TAKE_SAVED_MODELS = ("confint", "predict", "predict one", "hypothesis")
+# Without these options the command shows something else.
+NEEDED_BY_COMMAND = {("check", "by"), *((command, name) for command in ("check", "plot") for name in ("time", "panel"))}
 ESTIMATES = {"estimate", "fit", "fitted", "sum_sq", "deviance", "rss", "curve"}
 WORDS = {"verdict", "check"}
 # Names that the code might use for columns of its own.
@@ -59,6 +61,7 @@ def generated():
             "g": np.array(list("abc"))[row % 3],
             "site": np.where(row < count / 2, "east", "west"),
             "firm": row // 6,
+            "day": row % 6,
             "w": np.where(row // 6 == 3, 0, random.integers(1, 4, count)),
         }
     )
@@ -70,6 +73,7 @@ class Case:
     data: pd.DataFrame
     uses: dict[str, list[str]]
     x: str = "x"
+    lag: str = "x0:z"
     compared: frozenset[str] | None = None
     """The columns of the result that must agree; None is all."""
 
@@ -78,7 +82,9 @@ class Case:
 
     @property
     def is_used(self):
-        return self.data.z > -1 if "subset" in self.uses else self.data.z == self.data.z
+        has_lag = self.data.day > 0 if "panel" in self.uses else self.data.id > (0 if "time" in self.uses else -1)
+        has_lag |= self.lag != "lag(x0)"
+        return has_lag & (self.data.z > (-1 if "subset" in self.uses else -np.inf))
 
 
 @dataclass(frozen=True)
@@ -124,6 +130,19 @@ def as_named_clusters(case):
     return replace(case, data=case.data.assign(firm=[f"firm {number:02}" for number in case.data.firm]))
 
 
+def as_lagged_column(case):
+    """Lags come from all rows of a unit, whatever the subset or the weights."""
+    data = case.data
+    units = [data.firm] if "panel" in case.uses else [data.site] if "by" in case.uses else [0 * data.id]
+    uses = {name: words for name, words in case.uses.items() if name not in ("time", "panel")}
+    return replace(
+        case,
+        data=data.assign(x1=data.x0.groupby(units).shift()),
+        uses=uses,
+        lag="x1" if case.lag == "lag(x0)" else case.lag,
+    )
+
+
 USES = {
     "gaussian": Use(["--family", "gaussian"], as_lm),
     "poisson": Use(["--family", "poisson"]),
@@ -134,6 +153,9 @@ USES = {
     "ref": Use(["--ref", "g=c"], as_first_level),
     "hc3": Use(["--vcov", "hc3"]),
     "cluster": Use(["--vcov", "cluster:firm"], as_named_clusters),
+    "time": Use(["--time", "id"], as_lagged_column),
+    "panel": Use(["--panel", "firm", "--time", "day"], as_lagged_column),
+    "nw": Use(["--vcov", "nw:2", "--time", "id"]),
     "by": Use(["--by", "site"], as_one_group),
 }
 
@@ -158,7 +180,7 @@ def answer(regcli, drawn):
 
     def run(name, case, is_saved=False, names=None):
         def spelled(word):
-            word = word.format(x=case.x)
+            word = word.format(x=case.x, lag=case.lag)
             for old, new in (names or {}).items():
                 is_expression = any(sign in word for sign in "~>") and "(" in new
                 word = re.sub(rf"(?<![\w-]){old}\b", f"`{new}`" if is_expression else new, word)
@@ -207,6 +229,10 @@ def figures(result, case, ids, site):
     return tables
 
 
+def without_order(result):
+    return result | {"checks": [row for row in result["checks"] if row["check"] != "durbin_watson"]}
+
+
 def assert_same(found, expected, case, tolerance):
     assert expected is not None
     ids = {None, *case.data.id}
@@ -225,6 +251,8 @@ def assert_same(found, expected, case, tolerance):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_pair_of_options_equals_a_plainer_run(answer, command, pair):
     case = Case(generated(), {name: USES[name].words for name in pair})
+    if {"time", "panel"} & set(pair) and "{lag}" in " ".join(COMMANDS[command]):
+        case = replace(case, lag="lag(x0)")
     found = answer(command, case)
     if found is None:
         first, second = (USES[name].words for name in pair)
@@ -238,10 +266,20 @@ def test_a_pair_of_options_equals_a_plainer_run(answer, command, pair):
         # The plainer model has one more column to check.
         del found["checks"]
     for name in pair:
-        if USES[name].plainly and (command, name) != ("check", "by"):
-            plain = USES[name].plainly(case)
-            # A glm starts its iteration elsewhere with repeated rows, and stops a little apart.
-            assert_same(found, answer(command, plain), plain, 1e-4 if plain.compared else 1e-7)
+        if not USES[name].plainly or (command, name) in NEEDED_BY_COMMAND:
+            continue
+        plain = case
+        if name in ("subset", "weights") and {"time", "panel", "nw"} & set(pair):
+            # Lags must be columns before rows are filtered or repeated. Errors over time have no such equivalent.
+            if "nw" in pair or command in ("check", "plot"):
+                continue
+            plain = as_lagged_column(case)
+        plain = USES[name].plainly(plain)
+        results = [found, answer(command, plain)]
+        if "panel" in pair and command in ("diagnostics", "report"):
+            results = [without_order(result) for result in results]
+        # A glm starts its iteration elsewhere with repeated rows, and stops a little apart.
+        assert_same(*results, plain, 1e-4 if plain.compared else 1e-7)
 
 
 @pytest.mark.parametrize("name", ["weights", "subset", "poisson", "by"])

@@ -11,7 +11,7 @@ import pytest
 from conftest import ROOT
 
 from regcli import limits
-from regcli.analysis.check import MEASURES
+from regcli.analysis.check.rules import MEASURES
 from regcli.cli.main import EXIT_CODES, group
 from regcli.design.functions import FUNCTIONS
 

@@ -41,7 +41,6 @@ def test_several_at_options_make_a_grid(regcli, write):
     assert [(row["x"], row["g"]) for row in rows] == [("1", "a"), ("2", "a"), ("1", "b"), ("2", "b")]
     grouped = regcli("predict", "data.csv", "y ~ x", "--by", "g", "--at", "x=2").rows
     assert [(row["g"], float(row["fit"])) for row in grouped] == [("a", 3), ("b", pytest.approx(42.5 / 3))]
-    assert "also needs g" in regcli("predict", "data.csv", "y ~ x + g", "--at", "x=1", code=2).err
     assert "'abc' in column x" in regcli("predict", "data.csv", "y ~ x", "--at", "x=abc", code=2).err
 
 
@@ -169,3 +168,60 @@ def test_a_prediction_interval_takes_the_new_rows_own_weight(regcli, write):
 
 def test_a_level_without_an_interval_is_refused(regcli):
     assert "--interval" in regcli("predict", GRID, "y ~ a", "--level", "0.9", code=2).err
+
+
+def cells(run, *names):
+    return [tuple(row[name] for name in names) for row in run.rows]
+
+
+def test_at_takes_ranges_the_mean_and_the_median(regcli, write):
+    write(table_of(y=[1, 2, 4, 9, 7], x=[1, 2, 3, 4, 10], d=[f"{day}/01/2024" for day in (13, 14, 15, 16, 28)]))
+    assert cells(regcli("predict", "data.csv", "y ~ x", "--at", "x=3:1,mean,median,0.5"), "x") == [
+        (x,) for x in ("3", "2", "1", "4", "3", "0.5")
+    ]
+    for more in ([], ["--date-format", "%d/%m/%Y"]):
+        run = regcli("predict", "data.csv", "y ~ d", *more, "--at", "d=2024-02-28:2024-03-01,mean,01/01/2024")
+        assert cells(run, "d", "note") == [
+            *((day, "") for day in ("2024-02-28", "2024-02-29", "2024-03-01", "2024-01-17")),
+            ("01/01/2024", "extrapolation in d"),
+        ]
+    assert "the limit" in regcli("predict", "data.csv", "y ~ x", "--at", "x=1:1e12", code=2).err
+
+
+def test_a_predictor_left_out_is_held_at_its_own_groups_typical_value(regcli, write):
+    k, f = [1, 5, 5, 5, 2, 2, 2, 2, 7, 7], list("uvvvuuuuvv")
+    write(
+        table_of(
+            y=[1, 3, 2, 6, 4, 9, 7, 8, 1, 2],
+            x=range(10),
+            z=[3, 1, 4, 1, 6, 9, 2, 6, 5, 3],
+            k=k,
+            f=f,
+            g=list("aaaaabbbbb"),
+        )
+    )
+    for formula, name, values in (
+        ("y ~ x + z", "z", ("3", "5")),
+        ("y ~ x + factor(k)", "k", ("5", "2")),
+        ("y ~ x + f", "f", "vu"),
+    ):
+        regcli("fit", "data.csv", formula, "--by", "g", "--save", "model.json")
+        run = regcli("predict", "model.json", "--at", "x=median")
+        assert cells(run, "g", "x", name) == [("a", "2", values[0]), ("b", "7", values[1])]
+        assert f"held at the mean or the commonest level of the fit: {name}" in run.err
+        assert run.out == regcli("predict", "data.csv", formula, "--by", "g", "--at", "x=median").out
+        typed = regcli("predict", "model.json", "--at", "x=7", "--at", f"{name}={values[1]}", "--at", "g=b")
+        assert cells(typed, "fit") == cells(run, "fit")[1:]
+
+
+def test_at_replaces_a_column_of_new(regcli, write):
+    write(HISTORY)
+    write("id,g\n1,a\n2,\n", "new.csv")
+    run = regcli("predict", "data.csv", "y ~ x + g", "--new", "new.csv", "--at", "g=b", "--at", "x=mean")
+    ((fit,),) = cells(regcli("predict", "data.csv", "y ~ x + g", "--at", "g=b", "--at", "x=2"), "fit")
+    assert cells(run, "id", "g", "x", "fit") == [("1", "b", "2.0", fit), ("2", "b", "2.0", fit)]
+    assert "one value" in regcli("predict", "data.csv", "y ~ x", "--new", "new.csv", "--at", "x=1,2", code=2).err
+    assert (
+        "would lose"
+        in regcli("predict", "data.csv", "y ~ g", "--new", "new.csv", "--at", "g=b", "-o", "new.csv", code=2).err
+    )

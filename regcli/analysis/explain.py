@@ -11,6 +11,7 @@ from functools import cached_property
 from regcli.analysis.confint import profiles_by_default, wald_bounds
 from regcli.data.dates import spell_date
 from regcli.design.functions import traits
+from regcli.design.lags import inputs_of
 from regcli.formula.syntax import Call, Chain, Literal, Name, Node, Parenthesised, substituted
 from regcli.model.baseline import Baseline
 from regcli.model.estimators.estimator import Ability
@@ -151,8 +152,8 @@ def _reader(fit: Fit, baseline: Baseline) -> _Reader | None:
 
 def _terms(fit: Fit, reader: _Reader) -> Iterator[str]:
     design, main = fit.design, fit.formula.main
-    names = [{name for label in term for name in main.variables[label].names} for term in main.terms]
-    uses = Counter(name for group in (*names, *(node.names for node in main.offsets)) for name in group)
+    names = [{each for label in term for each in inputs_of(main.variables[label])} for term in main.terms]
+    uses = Counter(name for group in (*names, *map(inputs_of, main.offsets)) for name in group)
     unread, read = [], 0
     for term, label, columns, own in zip(main.terms, main.labels, design.term_columns, names, strict=True):
         if label in fit.separated:

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from regcli.analysis.confint import wald_critical
 from regcli.data.chunk import Chunk, Column, Factor
 from regcli.data.factors import crossed
+from regcli.design.scope import BUILT_IN
 from regcli.errors import DataError, UsageError
 from regcli.model.estimators.estimator import Ability
+from regcli.model.fit import Fit
 from regcli.model.logarithm import logarithm
 from regcli.model.model_set import Model
 from regcli.model.new_rows import NewRows, evaluate_new, spread_over
 from regcli.model.spec import Spec
-from regcli.notes import Notes, counted, quoted
+from regcli.notes import Notes, counted, listed, quoted
 from regcli.numeric.arrays import Floats, Mask
 
 NOTE = "note"
@@ -39,6 +42,24 @@ class Request:
     def columns(self) -> list[str]:
         return ["fit", *(["lwr", "upr"] if self.interval else []), *(["se_fit"] if self.with_se else []), NOTE]
 
+    @property
+    def wants_variance(self) -> bool:
+        return self.with_se or bool(self.interval)
+
+    def for_rows_with(self, columns: Collection[str], spec: Spec, notes: Notes) -> Request:
+        """With each row's own weight, if these columns give it."""
+        if self.interval != "prediction" or not spec.weights:
+            return self
+        if lacking := [name for name in spec.weights.names if name not in columns and name not in BUILT_IN]:
+            notes.note(f"the prediction intervals are for rows of weight 1, since {listed(lacking)} is not given")
+            return self
+        return replace(self, weight=None)
+
+    def noise(self, fit: Fit, chunk: Chunk) -> Floats:
+        """The variance of each row's own error; NaN without a weight above zero."""
+        weights = fit.evaluator.weights(chunk) if self.weight is None else np.full(len(chunk), self.weight)
+        return fit.dispersion / np.where(weights > 0, weights, np.nan)
+
     def check(self, spec: Spec) -> None:
         if self.interval == "prediction":
             spec.estimator.require(Ability.PREDICTION_INTERVAL, "--interval confidence gives one for the mean.")
@@ -46,6 +67,16 @@ class Request:
             spec.estimator.require(Ability.ADDITIVE_ERRORS, "--back-transform is for linear models.")
             if not logarithm(spec.formula.response):
                 raise UsageError("--back-transform needs a logged response, such as log(y) ~ x")
+
+
+class Carried(NamedTuple):
+    """What forecasts that were fed forward bring to the rows that use them."""
+
+    inputs: Collection[str]
+    variance: Floats
+    """That of the fit, in place of its own."""
+    noise: Floats
+    """The variance from the errors at earlier steps."""
 
 
 @dataclass
@@ -98,28 +129,30 @@ class Predictor:
     request: Request
     tally: NoteCounts = field(default_factory=NoteCounts)
 
-    def __call__(self, chunk: Chunk) -> dict[str, Column]:
+    def __call__(self, chunk: Chunk, carried: Carried | None = None) -> dict[str, Column]:
         fit, request = self.model.fit, self.request
         new = evaluate_new(fit, chunk)
         usable = new.usable()
-        wants_variance = request.with_se or bool(request.interval)
         eta, variance = (
-            spread_over(v, usable, len(chunk)) for v in fit.predictor(new.rows.take(usable), wants_variance)
+            spread_over(values, usable, len(chunk))
+            for values in fit.predictor(new.rows.take(usable), request.wants_variance)
         )
-        columns, reasons = {"fit": eta}, list(self._reasons(new, chunk, ~np.isnan(eta)))
+        reasons = list(self._reasons(new, chunk, ~np.isnan(eta), carried.inputs if carried else ()))
+        columns = {"fit": eta}
+        if carried:
+            variance = np.where(np.isnan(eta), np.nan, carried.variance)
         if request.interval:
             noise: Floats | float = 0.0
             if request.interval == "prediction":
-                weights = fit.evaluator.weights(chunk) if request.weight is None else np.float64(request.weight)
-                noise = fit.dispersion / np.where(weights > 0, weights, np.nan)
-                if (lacks_weight := ~(weights > 0) & ~np.isnan(eta)).any():
+                noise = request.noise(fit, chunk) + (carried.noise if carried else 0)
+                if (lacks_weight := np.isnan(noise) & ~np.isnan(eta)).any():
                     reasons.append((NO_WEIGHT, _flagged(lacks_weight, "no weight for the interval")))
             margin = wald_critical(fit, request.level) * np.sqrt(variance + noise)
             columns |= {"lwr": eta - margin, "upr": eta + margin}
         if request.with_se:
             columns["se_fit"] = np.sqrt(variance)
         if request.back_transform:
-            columns = self._unlogged(columns)
+            columns = self._unlogged(columns, carried.noise if carried else 0.0)
         elif not request.on_link_scale:
             columns = self._as_means(columns)
         return {**columns, NOTE: self._notes(reasons, len(chunk))}
@@ -138,10 +171,12 @@ class Predictor:
             means["se_fit"] = columns["se_fit"] * np.abs(link.slope(eta, means["fit"]))
         return means
 
-    def _unlogged(self, columns: dict[str, Floats]) -> dict[str, Floats]:
+    def _unlogged(self, columns: dict[str, Floats], carried_noise: Floats | float) -> dict[str, Floats]:
         fit, smearing = self.model.fit, self.model.baseline.smearing
-        logged, factor = logarithm(fit.formula.response), smearing.factor if smearing else np.nan
+        logged, one_step = logarithm(fit.formula.response), smearing.factor if smearing else np.nan
         assert logged
+        # The errors of earlier steps add to the variance, and so to the mean.
+        factor = one_step * np.exp(carried_noise * logged.log_of_base**2 / 2)
         centre = fit.evaluator.scopes.response.centres.get(logged.of.quantity.text, 0.0)
         mean = np.exp(columns["fit"] * logged.log_of_base) * factor
         unlogged = {"fit": logged.of.undo(mean) + centre}
@@ -154,7 +189,7 @@ class Predictor:
             unlogged["se_fit"] = columns["se_fit"] * logged.log_of_base * mean / abs(logged.of.factor)
         return unlogged
 
-    def _reasons(self, new: NewRows, chunk: Chunk, has_fit: Mask) -> Iterator[tuple[str, Factor]]:
+    def _reasons(self, new: NewRows, chunk: Chunk, has_fit: Mask, fed: Collection[str]) -> Iterator[tuple[str, Factor]]:
         for name, rows in new.gaps.missing.items():
             yield MISSING, _flagged(rows, f"missing {name}")
         for node, rows, _ in new.gaps.invalid:
@@ -164,11 +199,11 @@ class Predictor:
             yield UNSEEN, Factor(column.codes + 1, texts)
         for name, span in self.model.baseline.ranges.items():
             values = chunk.numbers(name)
-            if not span.min <= values.min(initial=span.min) or not values.max(initial=span.max) <= span.max:
-                yield (
-                    EXTRAPOLATED,
-                    _flagged(span.excludes(values) & has_fit, f"extrapolation in {name}"),
-                )
+            if name in self.model.fit.evaluator.advancing_inputs:
+                span = replace(span, max=np.inf)
+            is_within = span.min <= values.min(initial=span.min) and values.max(initial=span.max) <= span.max
+            if not is_within and name not in fed:
+                yield EXTRAPOLATED, _flagged(span.excludes(values) & has_fit, f"extrapolation in {name}")
 
     def _notes(self, reasons: list[tuple[str, Factor]], count: int) -> Factor:
         if not reasons:

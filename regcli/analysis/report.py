@@ -16,10 +16,12 @@ from regcli.analysis.diagnostics.checks import check_table
 from regcli.analysis.diagnostics.diagnosis import Diagnosis
 from regcli.analysis.diagnostics.verdicts import PROBLEM
 from regcli.analysis.explain import explain
+from regcli.analysis.forecast import Forecast
 from regcli.analysis.pictures.estimates import interval_picture
 from regcli.analysis.pictures.fitted import fitted_picture
 from regcli.analysis.pictures.picture import Picture
 from regcli.analysis.pictures.residuals import residual_picture
+from regcli.analysis.pictures.series import series_picture
 from regcli.analysis.table import ResultTable
 from regcli.data.source import Source
 from regcli.design.design import NUMERIC
@@ -36,8 +38,13 @@ class ModelReport:
     left_out: list[str]
     reading: list[str]
     coefficients: ResultTable
+    forecast: ResultTable | None
     checks: ResultTable = field(default_factory=lambda: ResultTable((), []))
     pictures: dict[str, Picture] = field(default_factory=dict)
+
+    def tables(self) -> dict[str, ResultTable]:
+        tables = {"coefficients": self.coefficients, "model": summary.model(self.fit), "checks": self.checks}
+        return tables | {"predictions": self.forecast} if self.forecast else tables
 
     def assumptions_with(self, verdict: str) -> list[str]:
         return list(dict.fromkeys(row["assumption"] for row in self.checks.records() if row["verdict"] == verdict))
@@ -56,10 +63,17 @@ def _coefficients(fit: Fit) -> ResultTable:
     return ResultTable([*tests.columns, *bounds.columns[2:]], rows)
 
 
-def model_report(fitted: FitWithRows, by: Sequence[str], with_pictures: bool, notes: Notes) -> ModelReport:
+def model_report(
+    fitted: FitWithRows, forecast: Forecast | None, by: Sequence[str], with_pictures: bool, notes: Notes
+) -> ModelReport:
     fit, frame = fitted.fit, fitted.frame
     left_out = frame.account.reasons(frame.data.rows - frame.observations)
-    report = ModelReport(fit, frame.account.read, left_out, explain(fit, readable_baseline(fitted)), _coefficients(fit))
+    reading = explain(fit, readable_baseline(fitted))
+    report = ModelReport(
+        fit, frame.account.read, left_out, reading, _coefficients(fit), forecast.table if forecast else None
+    )
+    if with_pictures and fit.spec.time:
+        report.pictures["series"] = series_picture(fitted, forecast)
     try:
         diagnosis = Diagnosis(fitted, with_pictures)
         report.checks = check_table(diagnosis, by)

@@ -34,12 +34,6 @@ class Sampling:
     level: float
 
 
-def _first_rows(data: Dataset[ModelRows]) -> dict[int, int]:
-    """For each part, by the position of its first row, the number of rows before it."""
-    firsts = data.map(lambda chunk: int(chunk.rows[0]))
-    return dict(zip(firsts, np.cumsum([0, *(part.rows for part in data.parts)]).tolist(), strict=False))
-
-
 def _pick(before: dict[int, int], wanted: Integers, chunk: ModelRows) -> ModelRows:
     start = before[int(chunk.rows[0])]
     return chunk.take(wanted[slice(*wanted.searchsorted([start, start + len(chunk)]))] - start)
@@ -47,7 +41,7 @@ def _pick(before: dict[int, int], wanted: Integers, chunk: ModelRows) -> ModelRo
 
 def _small_samples(data: Dataset[ModelRows], plan: Sampling, size: int, cells: int, workers: Workers) -> Samples:
     """One pass gathers the rows of many samples into memory."""
-    random, before = np.random.default_rng(plan.seed), _first_rows(data)
+    random, before = np.random.default_rng(plan.seed), data.rows_before()
     at_once, memory = max(_GATHERED_CELLS // (size * cells), 1), Threads(workers, Store())
     for done in range(0, plan.times, at_once):
         drawn = np.array(
@@ -72,6 +66,11 @@ class _Reweighting:
     def derive(self, work: Callable[[ModelRows], tuple[Chunk, T]], parts: Sequence[Part]) -> Iterator[tuple[Part, T]]:
         return self.executor.derive(partial(_on_drawn, work, self.draws), parts)
 
+    def join(
+        self, work: Callable[[list[ModelRows]], tuple[Chunk, T]], groups: Sequence[Sequence[Part]]
+    ) -> Iterator[tuple[Part, T]]:
+        raise NotImplementedError("the rows of a sample have no order")
+
 
 def _on_drawn(work: Callable[[ModelRows], T], draws: Callable[[ModelRows], Integers], rows: ModelRows) -> T:
     return work(rows.having(weights=draws(rows) * rows.weights_or_ones))
@@ -86,7 +85,7 @@ def _row_draws(counts: dict[int, int], seed: tuple[int, int], replacing: bool, r
 
 def _large_samples(data: Dataset[ModelRows], plan: Sampling, size: int) -> Samples:
     """Each sample is a pass over the data, with no copy of its rows."""
-    random, firsts = np.random.default_rng(plan.seed), list(_first_rows(data))
+    random, firsts = np.random.default_rng(plan.seed), list(data.rows_before())
     sizes = np.array([part.rows for part in data.parts])
     for number in range(plan.times):
         if plan.with_replacement:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,9 +11,9 @@ from regcli.data.chunk import Chunk
 from regcli.engine.dataset import Dataset
 from regcli.engine.quantiles import QUARTILES, quantiles
 from regcli.errors import UsageError
-from regcli.model.estimators.estimator import Ability
 from regcli.model.fit import Fit, FitWithRows, RowFit
 from regcli.model.logarithm import logarithm
+from regcli.model.model_set import ResidualSummary
 from regcli.model.rows import ModelRows
 from regcli.model.spec import Spec
 from regcli.numeric.distributions import t_p_value
@@ -22,13 +21,6 @@ from regcli.numeric.moments import Moments
 
 _RESIDUAL = "residual"
 _MOST_DF_TO_LIST, _MOST_ROWS_TO_LIST = 5, 5000
-
-
-class ResidualSummary(NamedTuple):
-    are_weighted: bool
-    quartiles: Sequence[float] | None
-    each: dict[str, float]
-    """By R's row name, in place of the quartiles when there are few."""
 
 
 @dataclass
@@ -84,9 +76,8 @@ def _residuals(fitted: FitWithRows) -> Dataset[Chunk]:
     return fitted.frame.data.derive(partial(_weighted_residuals, fitted.on_rows, not fitted.fit.statistics.loss))
 
 
-def residual_quartiles(fitted: FitWithRows) -> ResultTable:
-    values = quantiles(_residuals(fitted), lambda chunk: chunk.numbers(_RESIDUAL), QUARTILES) + 0.0
-    return ResultTable(("min", "q1", "median", "q3", "max"), [values.tolist()])
+def residual_table(residuals: ResidualSummary) -> ResultTable:
+    return ResultTable(("min", "q1", "median", "q3", "max"), [residuals.quartiles])
 
 
 def _weights_vary(fitted: FitWithRows) -> bool:
@@ -96,14 +87,11 @@ def _weights_vary(fitted: FitWithRows) -> bool:
     return weights.low < weights.high
 
 
-def residual_summary(fitted: FitWithRows) -> ResidualSummary | None:
-    if not fitted.fit.has(Ability.ADDITIVE_ERRORS):
-        return None
-    data, df = fitted.frame.data, fitted.fit.statistics.df_residual
-    if df > _MOST_DF_TO_LIST or data.rows > _MOST_ROWS_TO_LIST:
-        return ResidualSummary(_weights_vary(fitted), residual_quartiles(fitted).rows[0], {})
-    chunk = _residuals(fitted).collect()
-    names = (str(data.origin.row_number(position)) for position in chunk.positions().tolist())
-    return ResidualSummary(
-        _weights_vary(fitted), None, dict(zip(names, chunk.numbers(_RESIDUAL).tolist(), strict=True))
-    )
+def residual_summary(fitted: FitWithRows) -> ResidualSummary:
+    data, residuals, each = fitted.frame.data, _residuals(fitted), {}
+    quartiles = quantiles(residuals, lambda chunk: chunk.numbers(_RESIDUAL), QUARTILES) + 0.0
+    if fitted.fit.statistics.df_residual <= _MOST_DF_TO_LIST and data.rows <= _MOST_ROWS_TO_LIST:
+        chunk = residuals.collect()
+        names = (str(data.origin.row_number(position)) for position in chunk.positions().tolist())
+        each = dict(zip(names, chunk.numbers(_RESIDUAL).tolist(), strict=True))
+    return ResidualSummary(_weights_vary(fitted), quartiles.tolist(), each)

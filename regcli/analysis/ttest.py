@@ -15,6 +15,7 @@ from regcli.model.evaluator import learn_evaluator
 from regcli.model.frame import build_frame
 from regcli.model.rows import ModelRows
 from regcli.model.spec import Spec
+from regcli.model.time.lagging import with_lags
 from regcli.notes import Notes, listed, quoted
 from regcli.numeric.distributions import t_critical, t_p_value
 from regcli.numeric.moments import Moments
@@ -42,6 +43,7 @@ def as_two_groups(spec: Spec) -> Spec:
 
 
 def t_test(spec: Spec, table: Table, equal_variance: bool, level: float, notes: Notes) -> TTest:
+    table = with_lags(spec, table, notes)
     frame = build_frame(learn_evaluator(spec, table, notes), table, notes)
     label = next(iter(spec.formula.variables), None)
     group = label and spec.formula.variables[label].children()[0].text

@@ -16,6 +16,7 @@ from regcli.errors import UsageError
 DATA = click.Argument(["data"], type=click.Path(readable=False))
 MODEL_FILE = click.Argument(["model"], type=click.Path(readable=False), metavar="MODEL.json")
 SOURCE = click.Argument(["data"], type=click.Path(readable=False), metavar="DATA|MODEL.json")
+OR_TWO_MODELS = " | OLD.json NEW.json"
 
 
 def formulas(metavar: str) -> click.Argument:
@@ -59,6 +60,9 @@ def _check_formulas(texts: Sequence[str], metavar: str) -> None:
             raise UsageError(
                 "the shell has split the formula into words", f"Put it in quotes: {shlex.quote(' '.join(words))}"
             )
+    if metavar.endswith(OR_TWO_MODELS) and len(words) == 1 and ("~" not in words[0] or os.path.exists(words[0])):
+        return
+    metavar = metavar.removesuffix(OR_TWO_MODELS)
     fewest, most = metavar.count("FORMULA") - metavar.count("["), 100 if metavar.endswith("...") else 1
     if len(words) < fewest:
         raise UsageError(

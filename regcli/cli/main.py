@@ -24,7 +24,7 @@ EXIT_CODES = {
     0: "Done.",
     1: "The data, the fit or the machine is at fault, or there is a bug.",
     2: "The command line or the formula is at fault, an unknown column included.",
-    3: "check failed: the model no longer holds. This outranks 4.",
+    3: "check failed: the feed is broken or the model no longer holds. This outranks 4.",
     4: "Output was written, but a fit failed for a group or did not converge, or a row had an unseen level or group.",
 }
 _INTERRUPTED, _PIPE_CLOSED = 130, 141

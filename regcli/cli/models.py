@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from regcli.cli.session import Session
+from regcli.data.column_type import Use
 from regcli.data.names import clean
+from regcli.data.source import Source
 from regcli.design.uses import strictest
 from regcli.engine.groups import Key, group_name
 from regcli.engine.load import Table
@@ -35,6 +37,8 @@ def specify(session: Session, text: str) -> Spec:
         conditions=tuple(map(parse, options.subset)),
         center=options.center,
         baselines={name: clean(level) for name, level in options.ref},
+        time=None if options.time is None else parse(options.time),
+        panel=options.panel,
         vcov=parse_vcov("classical" if options.vcov is None else options.vcov),
     )
     spec.check()
@@ -44,13 +48,20 @@ def specify(session: Session, text: str) -> Spec:
     return spec
 
 
-def load_for(session: Session, path: str, specs: Sequence[Spec], is_copied: bool = False) -> tuple[list[Spec], Table]:
+def open_for(
+    session: Session, path: str, specs: Sequence[Spec], is_copied: bool = False
+) -> tuple[list[Spec], Source, dict[str, Use]]:
     source = session.open(path, [name for spec in specs for name in spec.names()], is_copied)
     specs = [spec.bound(source, session.by) for spec in specs]
     for spec in specs:
         for warning in spec.formula.main.warnings:
             session.notes.warn(warning)
-    return specs, session.load(source, strictest(pair for spec in specs for pair in spec.uses(source).items()))
+    return specs, source, strictest(pair for spec in specs for pair in spec.uses(source).items())
+
+
+def load_for(session: Session, path: str, specs: Sequence[Spec], is_copied: bool = False) -> tuple[list[Spec], Table]:
+    specs, source, uses = open_for(session, path, specs, is_copied)
+    return specs, session.load(source, uses)
 
 
 def load_one(session: Session, path: str, formula: str, is_copied: bool = False) -> tuple[Spec, Table]:
@@ -64,11 +75,12 @@ def each_fit(
     return session.each(table, lambda rows, notes: work(fit_model(spec, rows, notes), notes))
 
 
-def load_saved(session: Session, path: str) -> ModelSet:
+def load_saved(session: Session, path: str, allowed: Sequence[str] = ()) -> ModelSet:
+    """`allowed` are the model options to which the command gives a meaning of its own."""
     from regcli.model.saved.file import load_models
 
     models = load_models(path)
-    if given := session.settings.model.given():
+    if given := [option for option in session.settings.model.given() if option not in allowed]:
         raise UsageError(f"{given[0]} cannot change a saved model", "Give it to regcli fit when you save the model.")
     session.output.targets.protect([path])
     session.by = models.by

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from regcli import limits
 from regcli.cli.completion import complete_columns
 
 FAMILIES = ("gaussian", "binomial", "poisson", "gamma", "inverse-gaussian", "quasibinomial", "quasipoisson")
@@ -121,6 +122,8 @@ REF = _model(
     shell_complete=complete_columns,
     help="Make LEVEL the baseline of COL.",
 )
+TIME = _model("--time", metavar="EXPR", shell_complete=complete_columns, help="When each row is: a date or a number.")
+PANEL = column_list("--panel", section="Model", help="Whose each row is, where several share a time.")
 MODEL = (
     _model(
         "--family",
@@ -133,7 +136,9 @@ MODEL = (
     SUBSET,
     column_list("--center", section="Model", help="Subtract these columns' means first."),
     REF,
-    _model("--vcov", metavar="KIND", help="Standard errors: classical, hc0 to hc3, or cluster:COL."),
+    _model("--vcov", metavar="KIND", help="Standard errors: classical, hc0 to hc3, cluster:COL or nw[:LAG]."),
+    TIME,
+    PANEL,
     BY,
 )
 INPUT = (
@@ -185,6 +190,21 @@ PLOT = Option(
     type=click.Path(readable=False),
     metavar="FILE",
     help="Draw to a .png, .svg or .pdf file, or to the terminal with -.",
+)
+NEW = Option("--new", type=click.Path(readable=False), metavar="DATA", help="Take the predictors from these rows.")
+AT = Option(
+    "--at",
+    metavar="COL=A,B",
+    multiple=True,
+    convert=assignments,
+    shell_complete=complete_columns,
+    help="Set a predictor to values, a range A:B, its mean or its median. Several make a grid.",
+)
+AHEAD = Option(
+    "--ahead",
+    type=click.IntRange(1, limits.FORECAST_STEPS),
+    metavar="N",
+    help="Forecast the next N times of each unit.",
 )
 MAIL = (
     _in("Mail")("--to", metavar="ADDRESS", multiple=True, help="A recipient of the eml output. Repeatable."),

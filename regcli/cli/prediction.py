@@ -1,98 +1,141 @@
 """The models and the rows that `predict` brings together."""
 
-import csv
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import product
 
-from regcli import limits
+import numpy as np
+
 from regcli.analysis.predict import MISSING, NO_MODEL, NoteCounts, Predictor, Request, tell_of_smearing, unpredicted
+from regcli.analysis.settings import MEDIAN, Setting, column_of, in_group
+from regcli.cli.asked import asked_settings
 from regcli.cli.models import each_fit, load_one, load_saved
 from regcli.cli.session import Session
-from regcli.data.names import Names
-from regcli.data.source import Source
+from regcli.data.chunk import Chunk, Column, Factor, picked, private_name
 from regcli.engine.groups import Key, group_name
 from regcli.engine.load import Table
-from regcli.engine.rows import Annotate, RowOutput, annotate, annotate_groups, on_this_machine
-from regcli.errors import DataError, UsageError
-from regcli.model.baseline import describe_inputs
+from regcli.engine.rows import Annotate, Annotation, RowOutput, annotate, annotate_groups, on_this_machine
+from regcli.errors import UsageError
+from regcli.model.baseline import add_typical_values, describe_inputs
 from regcli.model.fit import FitWithRows
 from regcli.model.model_set import Model, ModelSet, require_inputs
 from regcli.model.smearing import smearing
 from regcli.notes import Notes, listed
 
+_SHOWN = private_name("shown ")
+
+
+def model_to_predict(fitted: FitWithRows, request: Request, at: Sequence[tuple[str, str]], may_hold: bool) -> Model:
+    """With just the baseline that these predictions need."""
+    baseline = describe_inputs(fitted.frame)
+    baseline.smearing = smearing(fitted) if request.back_transform else None
+    if may_hold:
+        add_typical_values(baseline, fitted.frame, with_medians=any(MEDIAN in text for _, text in at))
+    return Model(fitted.fit, baseline)
+
+
+def tell_of_model(model: Model, group: str, request: Request, is_for_own_rows: bool, notes: Notes) -> None:
+    if request.back_transform:
+        tell_of_smearing(model, group, notes)
+    if not model.fit.is_estimated.all() and not is_for_own_rows:
+        notes.warn("the model has aliased terms, so predictions hold only for rows that keep the same ties among them")
+
 
 def models_for(
-    session: Session, data: str, formulas: Sequence[str], request: Request, is_copied: bool
+    session: Session,
+    data: str,
+    formulas: Sequence[str],
+    request: Request,
+    at: Sequence[tuple[str, str]],
+    is_copied: bool,
 ) -> tuple[ModelSet, Table | None]:
     """With the rows that they were fitted on, unless they were saved."""
     table = None
-
-    def model(fitted: FitWithRows, notes: Notes) -> Model:
-        baseline = describe_inputs(fitted.frame)
-        baseline.smearing = smearing(fitted) if request.back_transform else None
-        return Model(fitted.fit, baseline)
-
     if formulas:
         spec, table = load_one(session, data, formulas[0], is_copied)
         request.check(spec)
-        models = ModelSet(spec, table.readings, session.by, dict(each_fit(session, spec, table, model)))
+        fits = each_fit(session, spec, table, lambda fitted, _: model_to_predict(fitted, request, at, bool(at)))
+        models = ModelSet(spec, table.readings, session.by, dict(fits))
     else:
         models = load_saved(session, data)
         request.check(models.spec)
-    if request.back_transform:
-        for key, each in models.groups.items():
-            tell_of_smearing(each, f"{group_name(models.by, key)}: " if key else "", session.notes)
-    if not all(model.fit.is_estimated.all() for model in models.groups.values()) and not is_copied:
-        session.notes.warn(
-            "the model has aliased terms, so predictions hold only for rows that keep the same ties among them"
-        )
+    for key, model in models.groups.items():
+        tell_of_model(model, f"{group_name(models.by, key)}: " if key else "", request, is_copied, session.notes)
     return models, table
 
 
-def new_rows(session: Session, models: ModelSet, path: str, with_weights: bool) -> Table:
-    needed = models.inputs()
+@dataclass(frozen=True)
+class RowsToPredict:
+    """The rows to predict."""
+
+    table: Table
+    replaced: Mapping[str, Setting] = field(default_factory=dict)
+    """What --at puts in place of some columns of --new."""
+    has_lags: bool = False
+    """Whether the lags are given as columns, and are not to be taken from the rows."""
+
+
+def new_rows(
+    session: Session, models: ModelSet, path: str, at: Sequence[tuple[str, str]], request: Request
+) -> RowsToPredict:
+    settable = models.columns(models.spec.formula.predictor_columns) | models.weight_columns()
+    settings = asked_settings(session, at, settable)
+    for name, values in settings.items():
+        if len(values) > 1 or name in models.by:
+            raise UsageError(f"with --new, --at {name} takes one value, and cannot be a column of --by")
+    needed = {name: reading for name, reading in models.inputs().items() if name not in settings}
     source = session.open(path, list(needed), is_copied=True)
     require_inputs(needed, source)
-    if with_weights and all(map(source.has, models.weight_columns())):
-        needed |= models.weight_columns()
-    return session.load(source, needed, locally=True, may_be_empty=True)
+    if request.interval == "prediction":
+        needed |= {
+            name: each for name, each in models.weight_columns().items() if source.has(name) and name not in settings
+        }
+    session.output.targets.refuse_to_lose(source, [f"the values of {name}" for name in settings if source.has(name)])
+    table = session.load(source, needed, locally=True, may_be_empty=True)
+    return RowsToPredict(table, {name: values[0] for name, values in settings.items()})
 
 
-def grid_rows(session: Session, models: ModelSet, at: Sequence[tuple[str, str]]) -> Table:
-    """Every combination of the values, the first varying fastest, and in each group unless one is named."""
-    needed = models.inputs()
-    known = needed | models.weight_columns()
-    names = Names(list(known), "the model")
-    values: dict[str, list[str]] = {}
-    for name, text in at:
-        values.setdefault(names.names[names.index(name)], []).extend(
-            next(csv.reader([" ".join(text.splitlines())])) or [""]
-        )
-    if lacking := [name for name in needed if name not in values and name not in models.by]:
-        raise UsageError(f"the model also needs {listed(lacking)}", f"Add --at {lacking[0]}=VALUE.")
-    free = [name for name in models.by if name not in values]
-    keys = list(dict.fromkeys(tuple(key[models.by.index(name)] for name in free) for key in models.groups))
-    if (count := len(keys) * math.prod(map(len, values.values()))) > limits.GRID_ROWS:
-        raise UsageError(f"--at makes {count:,} rows; the limit is {limits.GRID_ROWS:,}", "Give the rows with --new.")
-    rows = ((*key, *row[::-1]) for key in keys for row in product(*reversed(values.values())))
-    source = Source.of_rows("--at", [[*free, *values], *rows], session.input_options, session.notes)
-    try:
-        return session.load(source, needed | {name: known[name] for name in values}, locally=True)
-    except DataError as error:
-        raise UsageError(f"--at: {error.message.partition(': ')[2] or error.message}") from None
+def _repeated(values: Mapping[str, Column], chunk: Chunk) -> dict[str, Column]:
+    return {name: picked(column, np.zeros(len(chunk), np.intp)) for name, column in values.items()}
 
 
-def predicted(session: Session, models: ModelSet, table: Table, request: Request, tally: NoteCounts) -> RowOutput:
-    def for_group(key: Key | None, rows: Table) -> Annotate:
+def predicted(
+    session: Session, models: ModelSet, targets: RowsToPredict, request: Request, tally: NoteCounts
+) -> RowOutput:
+    readings = {name: models.readings[name] for name in targets.replaced}
+
+    def for_group(key: Key | None, rows: Table) -> Annotation:
+        model = None if key is None else models.groups.get(key)
+        settings = {name: in_group(each, model, name, readings[name]) for name, each in targets.replaced.items()}
+        values = {name: column_of([each], readings[name]) for name, each in settings.items()}
+        shown = {
+            _SHOWN + name: values[name]
+            if readings[name].kind == "number"
+            else Factor(np.zeros(1, np.int32), [each.text])
+            for name, each in settings.items()
+        }
+        predict: Annotate
         if key is None:
-            return partial(unpredicted, request, tally, MISSING, f"missing {listed(models.by, joiner='or')}")
-        if key not in models.groups:
-            return partial(unpredicted, request, tally, NO_MODEL, f"no model for {group_name(models.by, key)}")
-        return Predictor(models.groups[key], request, tally)
+            predict = partial(unpredicted, request, tally, MISSING, f"missing {listed(models.by, joiner='or')}")
+        elif model is None:
+            predict = partial(unpredicted, request, tally, NO_MODEL, f"no model for {group_name(models.by, key)}")
+        else:
+            predict = Predictor(model, request, tally)
+            if values:
+                rows = Table(
+                    rows.data.derive(lambda chunk: chunk.adding(_repeated(values, chunk))),
+                    {**rows.readings, **readings},
+                )
+            rows = rows if targets.has_lags else model.ready(rows)
+        return Annotation(lambda chunk: predict(chunk) | _repeated(shown, chunk), rows.data)
 
-    table = on_this_machine(table, session.workers)
+    table = on_this_machine(targets.table, session.workers)
     if models.by:
-        return annotate_groups(session.groups(table), session.workers, for_group)
-    return annotate(table, session.workers, for_group((), table))
+        rows = annotate_groups(session.groups(table), session.workers, for_group)
+    else:
+        rows = annotate(table, session.workers, for_group((), table))
+    source = table.source
+    rows.replaced = {_SHOWN + name: source.first.names.index(name) for name in readings if source.has(name)}
+    session.output.add_columns(rows, {_SHOWN + name: name for name in readings if not source.has(name)})
+    session.output.add_columns(rows, {name: name for name in request.columns})
+    return rows

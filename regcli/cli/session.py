@@ -73,6 +73,14 @@ class Session:
             read = self._cluster.read
         return load(source, {**dict.fromkeys(self.by, "key"), **uses}, read, self.notes, may_be_empty)
 
+    def keep_group_columns(self) -> None:
+        """The groups' tables do without the columns of --by, unless a model or this asks for them."""
+        self._used |= set(self.by)
+
+    def load_alone(self, source: Source, uses: Mapping[str, Use]) -> Table:
+        """A small table beside the data: on this machine, and without the columns of --by."""
+        return load(source, uses, reader_on(lambda: Threads(self.workers, Store())), self.notes)
+
     def load_columns(self, source: Source, columns: Sequence[str]) -> tuple[Table, list[str]]:
         """The columns that were named, or else all but those of --by."""
         names = source.first.names

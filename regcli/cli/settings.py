@@ -20,6 +20,8 @@ class ModelOptions:
     center: tuple[str, ...] = ()
     ref: Sequence[tuple[str, str]] = ()
     vcov: str | None = None
+    time: str | None = None
+    panel: tuple[str, ...] = ()
     by: tuple[str, ...] = ()
 
     def given(self) -> list[str]:

@@ -72,6 +72,15 @@ def is_missing(column: Column) -> Mask:
     return np.isnan(column) if column.ndim == 1 else np.isnan(column.sum(axis=0))
 
 
+def picked(column: Column, rows: Integers) -> Column:
+    """Missing where the row is -1."""
+    if isinstance(column, Factor):
+        return replace(column, codes=np.where(rows < 0, -1, column.codes[rows]).astype(np.int32))
+    values = column[rows]
+    values[rows < 0] = np.nan
+    return values
+
+
 # A row's position packs its file, the piece of that file and its place in the piece.
 _ROW_BITS, _PIECE_BITS = 23, 22
 
@@ -120,6 +129,9 @@ class Chunk:
         taken = {key: c[rows] if isinstance(c, Factor) else c.take(rows, -1) for key, c in distinct.items()}
         columns = {name: taken[id(column)] for name, column in self.columns.items()}
         return type(self)(columns, self.positions().take(rows))
+
+    def adding(self, columns: Mapping[str, Column]) -> Self:
+        return type(self)({**self.columns, **columns}, self.rows)
 
     def where(self, is_kept: Mask) -> Self:
         return self if is_kept.all() else self.take(np.flatnonzero(is_kept))

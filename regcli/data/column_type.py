@@ -25,6 +25,7 @@ from regcli.data.cells import (
 )
 from regcli.data.names import clean
 from regcli.data.options import InputOptions
+from regcli.data.source import Source
 from regcli.errors import DataError
 from regcli.formula.syntax import spell_name
 from regcli.notes import Notes, counted, listed, quoted
@@ -187,3 +188,16 @@ class ColumnType:
                 f"{subject} could hold a decimal mark or a thousands separator, and no other cell settles it",
                 "Name the decimal mark with --decimal . or --decimal ,",
             )
+
+
+def date_columns(source: Source) -> list[str]:
+    """Those whose first cells are all dates."""
+    file, found = source.first, []
+    for index, name in enumerate(file.names.names):
+        sample, style = file.sample(index), source.options.date_format or dates.DAY_FIRST
+        # Looking at a few cells first spares a wide file the guessing of every type.
+        if isinstance(sample, list) and any(kind_of(clean(cell), style) == "number" for cell in sample[:3]):
+            continue
+        if ColumnType(name, "label", source.options, ".", True).guess(sample).reading.kind == "date":
+            found.append(name)
+    return found

@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from regcli.data import arrow
+from regcli.data.calendar import SECONDS
 from regcli.numeric.arrays import Floats
 
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
 OTHER_ORDER = {DAY_FIRST: MONTH_FIRST, MONTH_FIRST: DAY_FIRST}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_SECONDS = 86400
 
 _SHAPE = re.compile(
     r"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\ )?
@@ -48,7 +48,7 @@ def days(cell: str, style: str) -> float | None:
     """`style` is an order of day and month, or a strptime format."""
     if style not in OTHER_ORDER:
         seconds = _parsed(cell, style)
-        return None if seconds is None else seconds / _SECONDS
+        return None if seconds is None else seconds / SECONDS
     match = _SHAPE.fullmatch(cell)
     if match is None or not (match["date"] or match["hour"]):
         return None
@@ -62,7 +62,7 @@ def days(cell: str, style: str) -> float | None:
         seconds += hour * 3600 + int(match["minute"]) * 60 + float((match["second"] or "0").replace(",", "."))
     if zone := match["zone"]:
         seconds -= int(f"{zone[0]}1") * (int(zone[1:3]) * 3600 + int(zone[3:].lstrip(":") or 0) * 60)
-    return seconds / _SECONDS
+    return seconds / SECONDS
 
 
 def read_iso(cells: Any) -> Floats | None:
@@ -73,10 +73,10 @@ def read_iso(cells: Any) -> Floats | None:
         except pa.ArrowInvalid:
             continue
         microseconds = stamps.cast(pa.int64()).cast(pa.float64(), safe=False)
-        return arrow.to_numpy(microseconds, np.float64, np.nan) / 1e6 / _SECONDS
+        return arrow.to_numpy(microseconds, np.float64, np.nan) / 1e6 / SECONDS
     return None
 
 
 def spell_date(value: float) -> str:
-    moment = _EPOCH + timedelta(seconds=round(value * _SECONDS, 3))
+    moment = _EPOCH + timedelta(seconds=round(value * SECONDS, 3))
     return moment.date().isoformat() if value == int(value) else moment.replace(tzinfo=None).isoformat(" ")

@@ -53,6 +53,14 @@ class Context(Protocol):
 
     def is_date(self, argument: int = 0) -> bool: ...
 
+    def is_given_date(self) -> bool:
+        """Whether the first argument is a date, be it a column or a constant."""
+        ...
+
+    def frozen(self, find: Callable[[], Any]) -> Any:
+        """A constant that needs no rows: found once, at the fit, and kept as JSON ever after."""
+        ...
+
     def learnt(self, learn: Callable[[Survey], Any], argument: int = 0) -> Any:
         """Constants from all rows of a per-row argument: learnt once, at the fit, and kept as JSON ever after."""
         ...

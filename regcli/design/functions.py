@@ -11,9 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from regcli.data import calendar
 from regcli.data.chunk import Factor, is_missing
 from regcli.design import factor_functions, transforms
 from regcli.design.context import Context, Survey
+from regcli.design.date_functions import as_date, named_part_of_date, part_of_date, today
 from regcli.design.values import (
     Basis,
     Misuse,
@@ -79,6 +81,14 @@ def _is_na(x: Value) -> Value:
     return Factor.logical(is_missing(x)) if isinstance(x, np.ndarray | Factor) else x is None
 
 
+def _lag(x: Callable[[float], Value], k: float = 1.0) -> Value:
+    return x(k)
+
+
+def _diff(x: Callable[[float], Value], lag: float = 1.0) -> Value:
+    return elementwise(np.subtract, x(0), x(lag))
+
+
 def _combine(*values: Value) -> Value:
     return tuple(item for value in values for item in vector(value, "the items of c()"))
 
@@ -117,6 +127,10 @@ class Function:
     sets_baseline: bool = False
     keeps_dates: bool = False
     """Of a date, it gives a date."""
+    gives_date: bool = False
+    looks_back: bool = False
+    """Its first argument comes as a function of the number of steps back."""
+    subtracts_earlier: bool = False
     may_give_na: bool = False
     """An NA from a known argument is a missing value, not a fault."""
     domain: str = ""
@@ -172,6 +186,19 @@ FUNCTIONS: dict[str, Function] = {
     "relevel": _factor(factor_functions.relevel, keeps_values=True, sets_baseline=True),
     "interaction": _factor(factor_functions.interaction),
     "as.numeric": Function(factor_functions.as_numeric, takes_labels=True, may_give_na=True),
+    "lag": Function(_lag, looks_back=True, keeps_dates=True),
+    "diff": Function(_diff, looks_back=True, subtracts_earlier=True),
+    "year": Function(part_of_date(lambda dates: calendar.month_numbers(dates) // 12 + 1970)),
+    "quarter": Function(part_of_date(lambda dates: calendar.month_numbers(dates) % 12 // 3 + 1)),
+    "month": Function(part_of_date(lambda dates: calendar.month_numbers(dates) % 12 + 1)),
+    "mday": Function(part_of_date(calendar.day_of_month)),
+    "yday": Function(part_of_date(calendar.day_of_year)),
+    "wday": Function(part_of_date(lambda dates: (calendar.weekday(dates) + 1) % 7 + 1)),
+    "hour": Function(part_of_date(calendar.hour)),
+    "weekdays": Function(named_part_of_date(calendar.weekday, calendar.WEEKDAYS)),
+    "months": Function(named_part_of_date(lambda dates: calendar.month_numbers(dates) % 12, calendar.MONTHS)),
+    "as.Date": Function(as_date, gives_date=True),
+    "Sys.Date": Function(today, gives_date=True),
 }
 _NOT_A_CALL = Function(lambda x: x)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any
 
@@ -14,7 +14,8 @@ import numpy as np
 from regcli.data.chunk import Chunk, Column, Factor
 from regcli.design.context import Survey
 from regcli.design.functions import FUNCTIONS, traits
-from regcli.design.values import BINARY, UNARY, Basis, Misuse, Value, is_per_row, numeric
+from regcli.design.lags import Input, lag_arguments, presence_name
+from regcli.design.values import BINARY, UNARY, Basis, Misuse, Value, as_column, is_per_row, numeric
 from regcli.engine.dataset import Dataset
 from regcli.formula.parser import fail
 from regcli.formula.syntax import Call, Chain, Literal, Name, Node, Parenthesised, Unary
@@ -27,6 +28,8 @@ BUILT_IN: dict[str, Value] = {"pi": math.pi, "T": True, "F": False}
 _ADVICE = {
     "C": "Write factor(x).",
     "line": "line() takes no arguments.",
+    "lead": "Only earlier values can be used: lag(x, k).",
+    "week": "Write yday(d) %/% 7.",
     "ln": "log() is the natural logarithm.",
     "as.character": "Write factor(x).",
     "as.integer": "Write as.numeric(x) or floor(x).",
@@ -40,6 +43,9 @@ class Scope:
     """What --center takes from a column before anything else sees it."""
     constants: dict[str, Any] = field(default_factory=dict)
     """By the text of the call that they serve."""
+    labels_bare_dates_only: bool = False
+    """Whether a factor of a computed date has numbers for its levels, as in a model of format 1."""
+    steps_back: int = 0
 
     def learn(self, nodes: Iterable[Node], data: Dataset[Chunk]) -> None:
         """Evaluate on no rows, which finds misuse and lets each call ask for the passes that it needs."""
@@ -50,10 +56,10 @@ class Scope:
 
     def evaluate(self, node: Node, chunk: Chunk, data: Dataset[Chunk] | None = None) -> Value:
         if isinstance(node, Name):
-            if node.name not in chunk.columns:
+            name = Input(node.name, self.steps_back).name if self.steps_back else node.name
+            if name not in chunk.columns:
                 return BUILT_IN[node.name]
-            column = chunk.columns[node.name]
-            return chunk.numbers(node.name) - self.centres[node.name] if node.name in self.centres else column
+            return chunk.numbers(name) - self.centres[node.name] if node.name in self.centres else chunk.columns[name]
         try:
             return self._compound(node, chunk, data)
         except Misuse as misuse:
@@ -76,6 +82,12 @@ class Scope:
                 return value
         assert isinstance(node, Call)
         function, wants_context, keywords = _resolve(node)
+        if traits(node).looks_back:
+            lagged, steps = lag_arguments(node)
+            if data is not None:
+                # Constants come from the column itself, not from what a lag leaves of it.
+                replace(self, steps_back=0).evaluate(lagged, chunk, data)
+            return function(partial(self._earlier, lagged, chunk), steps)
         arguments = [
             (key, child, self.evaluate(child, chunk, data))
             for key, child in zip(keywords, node.children(), strict=True)
@@ -90,6 +102,18 @@ class Scope:
         context = [_CallContext(self, node, per_row, data)] if wants_context else []
         return function(*context, *leading, *unnamed, **named)
 
+    def _earlier(self, node: Node, chunk: Chunk, steps: int) -> Value:
+        value = replace(self, steps_back=self.steps_back + steps).per_row(node, chunk)
+        presence = presence_name(self.steps_back + steps)
+        if presence not in chunk.columns:
+            return value
+        # Even is.na() has no earlier value where there is no earlier row.
+        is_absent = np.isnan(chunk.numbers(presence))
+        if isinstance(value, Factor):
+            return replace(value, codes=np.where(is_absent, -1, value.codes).astype(np.int32))
+        masked = np.where(is_absent, np.nan, as_column(value))  # type: ignore[arg-type]
+        return replace(value, columns=masked) if isinstance(value, Basis) else masked
+
     def is_date(self, node: Node) -> bool:
         """Whether the value is in days since 1970. A date moved by some days is one, and a gap between two is not."""
         match node:
@@ -100,7 +124,7 @@ class Scope:
             case Chain() if node.rest[0][0] in ("+", "-"):
                 signed = [("+", node.first), *node.rest]
                 return sum(1 if sign == "+" else -1 for sign, part in signed if self.is_date(part)) == 1
-        return traits(node).keeps_dates and self.is_date(node.children()[0])
+        return traits(node).gives_date or (traits(node).keeps_dates and self.is_date(node.children()[0]))
 
     def per_row(self, node: Node, chunk: Chunk) -> Column | Basis:
         value = self.evaluate(node, chunk)
@@ -184,7 +208,17 @@ class _CallContext:
 
     def is_date(self, argument: int = 0) -> bool:
         node = self.per_row[argument] if argument < len(self.per_row) else None
-        return isinstance(node, Name) and node.name in self.scope.dates
+        if node is None or self.scope.labels_bare_dates_only:
+            return isinstance(node, Name) and node.name in self.scope.dates
+        return self.scope.is_date(node)
+
+    def is_given_date(self) -> bool:
+        return self.scope.is_date(self.call.children()[0])
+
+    def frozen(self, find: Callable[[], Any]) -> Any:
+        if self.text not in self.scope.constants:
+            self.scope.constants[self.text] = find()
+        return self.scope.constants[self.text]
 
     def learnt(self, learn: Callable[[Survey], Any], argument: int = 0) -> Any:
         key = f"{self.text}[{argument + 1}]" if argument else self.text

@@ -123,9 +123,13 @@ def _spelled_number(value: Value) -> Value:
         return value
     if is_plain(value, "."):
         return float(value)
-    day = dates.days(value, dates.DAY_FIRST)
-    if day is None or day != (dates.days(value, dates.MONTH_FIRST) or day):
-        raise Misuse(f"numbers cannot be compared with {quoted(value)}", 'A date is written as "2024-03-31".')
+    return spelled_date(value, "numbers cannot be compared with {}")
+
+
+def spelled_date(text: str, complaint: str = "{} is not a date that can be read in one way only") -> float:
+    day = dates.days(text, dates.DAY_FIRST)
+    if day is None or day != (dates.days(text, dates.MONTH_FIRST) or day):
+        raise Misuse(complaint.format(quoted(text)), 'A date is written as "2024-03-31".')
     return day
 
 

@@ -129,8 +129,24 @@ class Cluster:
         return self._workers.tracked(answers(), "Computing", len(parts))
 
     def derive(self, work: Callable[[Chunk], tuple[Chunk, T]], parts: Sequence[Part]) -> Iterator[tuple[Part, T]]:
-        answers = self._apply(work, parts)
-        chunks = self._client.map(getitem, answers, [0] * len(parts), pure=False)
+        return self._kept(self._apply(work, parts))
+
+    def join(
+        self, work: Callable[[list[Chunk]], tuple[Chunk, T]], groups: Sequence[Sequence[Part]]
+    ) -> Iterator[tuple[Part, T]]:
+        def task(*chunks: Chunk) -> tuple[Chunk, T]:
+            with np.errstate(all="ignore"):
+                return work(list(chunks))
+
+        def cut(group: Sequence[Part]) -> list[Any]:
+            """Each slice is taken where its chunk is, so that only the slice travels."""
+            slices = iter(self._apply(Chunk.copy, [part for part in group if part.within]))
+            return [next(slices) if part.within else part.handle for part in group]
+
+        return self._kept([self._client.submit(task, *cut(group), pure=False) for group in groups])
+
+    def _kept(self, answers: list[Any]) -> Iterator[tuple[Part, Any]]:
+        chunks = self._client.map(getitem, answers, [0] * len(answers), pure=False)
         summaries = map(self._result, self._client.map(_size_and_summary, answers, pure=False))
         for chunk, (rows, summary) in zip(chunks, summaries, strict=True):
             yield Part(chunk, rows), summary

@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -33,12 +34,22 @@ class Part(NamedTuple):
     def cut(self, chunk: Chunk) -> Chunk:
         return chunk if self.within is None else chunk.take(self.within)
 
+    def between(self, start: int, stop: int) -> Part:
+        first = self.within.start if self.within else 0
+        return Part(self.handle, stop - start, slice(first + start, first + stop))
+
 
 class Executor(Protocol):
     def run(self, summarise: Callable[[Any], T], parts: Sequence[Part]) -> Iterator[T]: ...
 
     def derive(self, work: Callable[[Any], tuple[Chunk, T]], parts: Sequence[Part]) -> Iterator[tuple[Part, T]]:
         """Keep the chunks that `work` makes, and give back only their summaries."""
+        ...
+
+    def join(
+        self, work: Callable[[list[Any]], tuple[Chunk, T]], groups: Sequence[Sequence[Part]]
+    ) -> Iterator[tuple[Part, T]]:
+        """As `derive`, making one chunk from each group of chunks."""
         ...
 
 
@@ -55,19 +66,26 @@ class Threads:
     def put(self, chunk: Chunk) -> Part:
         return Part(self.store.put(chunk), len(chunk))
 
-    def _each(self, work: Callable[[Part], T], parts: Sequence[Part]) -> Iterator[T]:
+    def _each(self, work: Callable[[Any], T], parts: Sequence[Any]) -> Iterator[T]:
         return map(work, parts) if len(parts) == 1 else self.workers.map(work, parts, "Computing", len(parts))
 
     def run(self, summarise: Callable[[Any], T], parts: Sequence[Part]) -> Iterator[T]:
         return self._each(lambda part: summarise(self.get(part)), parts)
 
     def derive(self, work: Callable[[Any], tuple[Chunk, T]], parts: Sequence[Part]) -> Iterator[tuple[Part, T]]:
-        def keep(part: Part) -> tuple[Part, T]:
-            loaded = self.store.get(part.handle)
-            chunk, summary = work(part.cut(loaded))
-            return Part(self.store.put(chunk, (part.handle, loaded)), len(chunk)), summary
+        return self.join(lambda chunks: work(chunks[0]), [[part] for part in parts])
 
-        return self._each(keep, parts)
+    def join(
+        self, work: Callable[[list[Any]], tuple[Chunk, T]], groups: Sequence[Sequence[Part]]
+    ) -> Iterator[tuple[Part, T]]:
+        def keep(group: Sequence[Part]) -> tuple[Part, T]:
+            *others, last = group
+            loaded = self.store.get(last.handle)
+            # Copied one by one, so that only one of the others at a time is mapped into memory.
+            chunk, summary = work([*(self.get(part).copy() for part in others), last.cut(loaded)])
+            return Part(self.store.put(chunk, (last.handle, loaded)), len(chunk)), summary
+
+        return self._each(keep, groups)
 
 
 def largest(first: Floats, second: Floats) -> Floats:
@@ -103,10 +121,22 @@ class Dataset(Generic[AnyChunk]):
         self, work: Callable[[AnyChunk], tuple[OtherChunk, T]], merge: Callable[[T, T], T] = operator.add
     ) -> tuple[Dataset[OtherChunk], T]:
         """The chunks that `work` makes, and their merged summary."""
+        return self._gathered(self.executor.derive(work, self.parts), merge)
+
+    def join(
+        self,
+        work: Callable[[list[AnyChunk]], tuple[OtherChunk, T]],
+        groups: Sequence[Sequence[Part]],
+        merge: Callable[[T, T], T] = operator.add,
+    ) -> tuple[Dataset[OtherChunk], T]:
+        """As `transform`, making one chunk from each group of parts."""
+        return self._gathered(self.executor.join(work, groups), merge)
+
+    def _gathered(self, answers: Iterator[tuple[Part, T]], merge: Callable[[T, T], T]) -> tuple[Dataset[Any], T]:
         parts = []
 
         def summaries() -> Iterator[T]:
-            for part, summary in self.located(self.executor.derive(work, self.parts)):
+            for part, summary in self.located(answers):
                 parts.append(part)
                 yield summary
 
@@ -124,13 +154,18 @@ class Dataset(Generic[AnyChunk]):
         """The columns with no rows."""
         return replace(self, parts=self.parts[:1]).collect(lambda chunk: chunk.take(slice(0)))
 
+    def rows_before(self) -> dict[int, int]:
+        """For each part, by the position of its first row, the number of rows before it."""
+        firsts = self.map(lambda chunk: int(chunk.rows[0]) if len(chunk) else -1)
+        return dict(zip(firsts, accumulate((part.rows for part in self.parts), initial=0), strict=False))
+
     def in_parts_of(self, most: int) -> Dataset[AnyChunk]:
         if all(part.rows <= most for part in self.parts):
             return self
         spans = (
             (part, start, min(start + most, part.rows)) for part in self.parts for start in range(0, part.rows, most)
         )
-        return replace(self, parts=[Part(part.handle, stop - start, slice(start, stop)) for part, start, stop in spans])
+        return replace(self, parts=[part.between(start, stop) for part, start, stop in spans])
 
     def located(self, answers: Iterator[T]) -> Iterator[T]:
         try:

@@ -1,9 +1,14 @@
 """From a row's position back to its place in the user's files."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
+
 from regcli.data.chunk import first_position, unpack_position
+from regcli.data.file import Share
 from regcli.data.source import Source
 from regcli.numeric.arrays import Integers
 
@@ -16,6 +21,18 @@ class PieceRecord(NamedTuple):
     rows: int
     rows_before: int
     was_tidied: bool
+
+
+class RowNumbers(NamedTuple):
+    """It holds no file, so it can travel to a cluster."""
+
+    starts: Integers
+    rows_before: Integers
+
+    def of(self, positions: Integers) -> Integers:
+        """From 0, over all files."""
+        pieces = self.starts.searchsorted(positions, "right") - 1
+        return (self.rows_before - self.starts)[pieces] + positions
 
 
 @dataclass
@@ -36,6 +53,9 @@ class Origin:
         file, piece, row = unpack_position(position)
         return self.pieces[first_position(file, piece)].rows_before + row + 1
 
+    def row_numbers(self) -> RowNumbers:
+        return RowNumbers(np.array(list(self.pieces)), np.array([piece.rows_before for piece in self.pieces.values()]))
+
     def file_and_line(self, position: int) -> tuple[str, int]:
         number, piece, row = unpack_position(position)
         first, file = first_position(number, piece), self.source.files[number]
@@ -46,6 +66,18 @@ class Origin:
                 self._lines.clear()
             self._lines[first] = file.line_numbers(piece, range(before, before + record.rows))
         return file.label, int(self._lines[first][row])
+
+    def cells(self, positions: Sequence[int]) -> list[dict[str, str]]:
+        """By column, all the cells of a few rows as they were written."""
+        places, found = [unpack_position(position) for position in positions], {}
+        for number in {file for file, _, _ in places}:
+            file, wanted = self.source.files[number], {piece for each, piece, _ in places if each == number}
+            for piece in islice((piece for piece in file.pieces(None, Share()) if piece.number in wanted), len(wanted)):
+                columns = piece.cells(self.pieces[first_position(number, piece.number)].was_tidied)
+                for place in (place for place in places if place[:2] == (number, piece.number)):
+                    cells = (column[place[2]].as_py() or "" for column in columns)
+                    found[place] = dict(zip(file.names.names, cells, strict=True))
+        return [found[place] for place in places]
 
     def locate(self, position: int) -> str:
         return self.source.files[unpack_position(position)[0]].place(self.file_and_line(position)[1])

@@ -16,7 +16,7 @@ _BATCH_CELLS = 1 << 21
 _PARTS_PER_BATCH = 3
 
 
-def _runs(sizes: Sequence[int], most: int) -> list[range]:
+def runs_of(sizes: Sequence[int], most: int) -> list[range]:
     """Neighbours that add up to at most `most`, or one alone that is larger."""
     bounds, total = [0], 0
     for index, size in enumerate(sizes):
@@ -48,7 +48,7 @@ def partition(
     batch_rows = _BATCH_CELLS // (len(data.template().columns) + 2)
     part_rows = max(batch_rows // _PARTS_PER_BATCH, 1)
     # Small keys travel together in a bucket, so that the slices are few however many keys there are.
-    buckets = _runs(sizes, part_rows)
+    buckets = runs_of(sizes, part_rows)
     bucket_starts = [bucket.start for bucket in buckets] + [len(sizes)]
 
     def keyed(chunk: Chunk) -> Chunk:
@@ -61,7 +61,7 @@ def partition(
         )
         return executor.put(chunk), starts[bucket_starts]
 
-    runs = _runs([part.rows for part in data.parts], batch_rows)
+    runs = runs_of([part.rows for part in data.parts], batch_rows)
     batches = list(executor.workers.map(sort_batch, runs, "Grouping", len(runs)))
     for number, bucket in enumerate(buckets):
         spans = [(part, starts[number : number + 2].tolist()) for part, starts in batches]
@@ -80,7 +80,7 @@ def _unpack(bucket: Dataset[Chunk], keys: range, part_rows: int) -> Iterator[Dat
         return concatenate([source.get(bucket.parts[index]).copy() for index in run])
 
     if len(keys) == 1:
-        runs = _runs([part.rows for part in bucket.parts], part_rows)
+        runs = runs_of([part.rows for part in bucket.parts], part_rows)
         parts = source.workers.map(lambda run: own.put(joined(run)), runs, "Grouping", len(runs))
         yield Dataset(own, list(parts), bucket.origin)
         return

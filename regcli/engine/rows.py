@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from regcli.data.source import Source
 from regcli.engine.dataset import Dataset, Part, Threads
 from regcli.engine.groups import Groups, Key
 from regcli.engine.load import Table
-from regcli.engine.origin import PieceRecord
+from regcli.engine.origin import Origin, PieceRecord
 from regcli.engine.partition import partition
 from regcli.engine.store import Store
 from regcli.engine.workers import Workers
@@ -119,8 +119,57 @@ def on_this_machine(table: Table, workers: Workers) -> Table:
     )
 
 
-def annotate(table: Table, workers: Workers, new_columns: Annotate) -> RowOutput:
-    """The table must be on this machine, and as it was loaded."""
+class Annotation(NamedTuple):
+    new_columns: Annotate
+    data: Dataset[Chunk] | None = None
+    """The rows to work on, if they are not the table's as it was loaded. They may be in any order."""
+
+
+class Gathering:
+    """Keeps what is worked out for rows that come in any order, on this machine."""
+
+    def __init__(self, origin: Origin, workers: Workers) -> None:
+        self._threads, self._origin = Threads(workers, Store()), origin
+        self._parts: list[Part] = []
+
+    def add(self, data: Dataset[Chunk], new_columns: Annotate) -> Dataset[Chunk]:
+        """Gives back the new columns of these rows."""
+        threads = self._threads
+        if isinstance(data.executor, Threads):
+            parts = list(data.map(lambda chunk: threads.put(Chunk(new_columns(chunk), chunk.rows))))
+        else:
+            parts = list(map(threads.put, data.map(lambda chunk: Chunk(new_columns(chunk), chunk.rows))))
+        self._parts += parts
+        return Dataset(threads, parts, self._origin)
+
+    def all(self) -> Dataset[Chunk]:
+        return Dataset(self._threads, self._parts, self._origin)
+
+
+def in_file_order(table: Table, workers: Workers, new: Dataset[Chunk]) -> RowOutput:
+    """`new` holds the new columns of all the table's rows."""
+    pieces = table.data.origin.pieces
+    starts = np.array(list(pieces))
+
+    def in_order(piece: Dataset[Chunk]) -> Callable[[], Mapping[str, Column]]:
+        chunk = piece.collect()
+        return lambda: chunk.take(np.argsort(chunk.positions(), kind="stable")).columns
+
+    def annotated() -> Iterator[Callable[[], Mapping[str, Column]]]:
+        sizes = [piece.rows for piece in pieces.values()]
+        if not new.parts:
+            return iter([dict] * len(sizes))
+        return map(in_order, partition(new, lambda chunk: starts.searchsorted(chunk.positions(), "right") - 1, sizes))
+
+    return RowOutput(table, workers, annotated)
+
+
+def annotate(table: Table, workers: Workers, annotation: Annotation) -> RowOutput:
+    """The table must be as it was loaded."""
+    new_columns, data = annotation
+    if data is not None and data is not table.data:
+        return in_file_order(table, workers, Gathering(data.origin, workers).add(data, new_columns))
+    table = on_this_machine(table, workers)
     executor = table.data.executor
     assert isinstance(executor, Threads)
 
@@ -130,24 +179,12 @@ def annotate(table: Table, workers: Workers, new_columns: Annotate) -> RowOutput
     return RowOutput(table, workers, annotated)
 
 
-def annotate_groups(groups: Groups, workers: Workers, for_group: Callable[[Key | None, Table], Annotate]) -> RowOutput:
+def annotate_groups(
+    groups: Groups, workers: Workers, for_group: Callable[[Key | None, Table], Annotation]
+) -> RowOutput:
     """Work group by group, then put the rows back in the input's order."""
-    origin = groups.table.data.origin
-    results, parts = Threads(workers, Store()), list[Part]()
+    gathering = Gathering(groups.table.data.origin, workers)
     for key, table in workers.tracked(groups, "Groups", len(groups.keys)):
-        new_columns = for_group(key, table)
-        parts += table.data.map(lambda chunk, new=new_columns: results.put(Chunk(new(chunk), chunk.rows)))  # type: ignore[misc]
-    starts = np.array(list(origin.pieces))
-
-    def in_order(piece: Dataset[Chunk]) -> Callable[[], Mapping[str, Column]]:
-        chunk = piece.collect()
-        return lambda: chunk.take(np.argsort(chunk.positions(), kind="stable")).columns
-
-    def annotated() -> Iterator[Callable[[], Mapping[str, Column]]]:
-        sizes = [piece.rows for piece in origin.pieces.values()]
-        if not parts:
-            return iter([dict] * len(sizes))
-        data = Dataset[Chunk](results, parts, origin)
-        return map(in_order, partition(data, lambda chunk: starts.searchsorted(chunk.positions(), "right") - 1, sizes))
-
-    return RowOutput(groups.table, workers, annotated)
+        new_columns, data = for_group(key, table)
+        gathering.add(data or table.data, new_columns)
+    return in_file_order(groups.table, workers, gathering.all())

@@ -2,29 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence, Set
+import math
+from collections import Counter
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 
+from regcli import limits
 from regcli.data.chunk import Factor
 from regcli.data.factors import Levels
 from regcli.design.design import NUMERIC
+from regcli.design.functions import traits
+from regcli.design.lags import inputs_of
 from regcli.engine.dataset import Dataset, add_each
+from regcli.engine.quantiles import quantiles
+from regcli.formula.parts import Formula
 from regcli.model.counts import counts_of, dispersion
-from regcli.model.estimators.estimator import Ability
-from regcli.model.fit import Fit, FitWithRows, RowFit
+from regcli.model.fit import FitWithRows
 from regcli.model.frame import Frame
+from regcli.model.history.records import GroupHistory
 from regcli.model.rows import ModelRows
 from regcli.model.smearing import Smearing, smearing
 from regcli.numeric.arrays import Floats, Mask
-from regcli.numeric.distributions import t_critical
-from regcli.numeric.matrix import Covariance
 from regcli.numeric.moments import Moments
 
-COVERAGE_LEVEL = 0.95
-# Scores are capped so that one wild row cannot pass for a shift, whatever the errors' tails.
+# Scores are capped so that one far value cannot pass for a shift.
 _CAP = 3.0
 _MOST_LEVELS_KEPT = 50
 _OVERDISPERSION_ALPHA = 0.01
@@ -40,30 +44,14 @@ class Range:
     def excludes(self, values: Floats) -> Mask:
         return (values < self.min) | (values > self.max)
 
+    def standardised(self, values: Floats) -> Floats:
+        return (values - self.mean) / (self.sd or 1e-9 * abs(self.mean) or 1e-30)
+
     def score(self, values: Floats) -> Floats:
-        values = values[np.isfinite(values)]
-        return np.clip((values - self.mean) / (self.sd or 1e-9 * abs(self.mean) or 1e-300), -_CAP, _CAP)
-
-
-@dataclass(frozen=True)
-class Score:
-    """The distribution of a capped score over some rows."""
-
-    rows: float
-    mean: float
-    sd: float
-    skewness: float
-
-    @classmethod
-    def from_sums(cls, sums: Floats) -> Score:
-        mean, square, cube = sums[1:] / sums[0]
-        sd = np.sqrt(max(square - mean**2, 0.0))
-        skewness = (cube - 3 * mean * square + 2 * mean**3) / sd**3 if sd > 1e-6 else 0.0
-        return cls(*map(float, (sums[0], mean, sd, skewness)))
-
-
-def power_sums(scores: Floats) -> Floats:
-    return np.array([len(scores), scores.sum(), scores @ scores, (scores * scores) @ scores])
+        """Of the finite values."""
+        return np.clip(
+            self.standardised(values if math.isfinite(values.sum()) else values[np.isfinite(values)]), -_CAP, _CAP
+        )
 
 
 @dataclass
@@ -72,6 +60,9 @@ class Baseline:
     """Of each predictor column of numbers or dates."""
     level_counts: dict[str, dict[str, int]] = field(default_factory=dict)
     """Of each other predictor column, its commonest levels."""
+    medians: dict[str, float] = field(default_factory=dict)
+    commonest: dict[str, float] = field(default_factory=dict)
+    """Of each column of numbers that the model makes a factor of."""
     lone_levels: int = 0
     """Levels that were seen once, which is about as often as a new one may be expected."""
     smearing: Smearing | None = None
@@ -79,22 +70,19 @@ class Baseline:
     """Of each numeric variable that has only two."""
     overdispersion: float = 1.0
     """How many times the variance is what the family assumes, where that is clearly more than once."""
-    predictor_scores: dict[str, Score] = field(default_factory=dict)
-    error_scores: dict[str, Score] = field(default_factory=dict)
+    history: GroupHistory | None = None
 
-    def suits(self, fit: Fit, numbers: Set[str], labels: Set[str]) -> bool:
-        """Whether it can belong to a fit with these columns."""
-        errors = {"bias", "size", "outside" if fit.has(Ability.PREDICTION_INTERVAL) else "slope"}
+    def suits(self, numbers: Set[str], labels: Set[str]) -> bool:
+        """Whether it can belong to a saved fit with these columns."""
         return (
-            self.predictor_scores.keys() <= self.ranges.keys() <= numbers
+            self.history is not None
+            and self.history.inputs.keys() <= self.ranges.keys() <= numbers
             and self.level_counts.keys() <= labels
-            and self.error_scores.keys() in (set(), errors)
-            and all(score.rows >= 1 for score in (*self.error_scores.values(), *self.predictor_scores.values()))
         )
 
 
 def describe_inputs(frame: Frame) -> Baseline:
-    names = [name for name in frame.design.formula.predictor_columns if name in frame.table.readings]
+    names = [name for name in frame.spec.inputs if name in frame.table.readings]
 
     def summarise(chunk: ModelRows) -> list[Levels | Moments]:
         columns = map(chunk.with_weight().input, names)
@@ -110,6 +98,28 @@ def describe_inputs(frame: Frame) -> Baseline:
                 summary.low, summary.high, summary.mean, summary.sd if summary.count > 1 else 0.0
             )
     return baseline
+
+
+def discrete_inputs(formula: Formula) -> set[str]:
+    """Those whose every value the model makes a level."""
+    nodes = (node for node in formula.variables.values() if any(traits(part).makes_levels for part in node.walk()))
+    return {each.name for node in nodes for each in inputs_of(node)}
+
+
+def _value_counts(name: str, rows: ModelRows) -> Counter[float]:
+    values, counts = np.unique(rows.input_numbers(name), return_counts=True)
+    commonest = np.argsort(-counts)[: limits.DESIGN_COLUMNS]
+    return Counter(dict(zip(values[commonest].tolist(), counts[commonest].tolist(), strict=True)))
+
+
+def add_typical_values(baseline: Baseline, frame: Frame, with_medians: bool) -> None:
+    data = frame.weighted_data()
+    for name in baseline.ranges:
+        if with_medians:
+            baseline.medians[name] = float(quantiles(data, partial(ModelRows.input_numbers, name=name), [0.5])[0])
+        if name in discrete_inputs(frame.design.formula):
+            counts = data.fold(partial(_value_counts, name))
+            baseline.commonest[name] = min(filter(math.isfinite, counts), key=lambda value: (-counts[value], value))
 
 
 def _few_values(labels: Sequence[str], rows: ModelRows) -> list[set[float]]:
@@ -146,46 +156,11 @@ def readable_baseline(fitted: FitWithRows) -> Baseline:
     )
 
 
-def error_scores(fit: Fit, chunk: ModelRows, eta: Floats, relative_variance: Floats) -> dict[str, Floats]:
-    """Scores of each row's error, whose variance is `relative_variance` times that of the noise."""
-    family = fit.family
-    y, weights, mu = chunk.response, chunk.weights_or_ones, family.link.mean(eta)
-    is_usable = (weights > 0) & (relative_variance > 1e-8)
-    scale = np.sqrt(weights / (max(fit.dispersion, 1e-24 * (1 + np.abs(mu).max(initial=0) ** 2)) * relative_variance))
-    standardised = ((y - mu) * scale / np.sqrt(family.variance(mu)))[is_usable]
-    size = (np.sqrt(np.maximum(family.unit_deviance(y, mu), 0)) * scale)[is_usable]
-    scores = {"bias": np.clip(standardised, -_CAP, _CAP), "size": np.sqrt(np.minimum(size, _CAP))}
-    if fit.has(Ability.PREDICTION_INTERVAL):
-        is_outside = size > t_critical(COVERAGE_LEVEL, fit.statistics.df_residual)
-        return scores | {"outside": is_outside.astype(np.float64)}
-    # The linear predictor at the fit's mean row parts high predictions from low ones.
-    side = np.sign(eta - fit.linear.coefficients[0] * fit.design.intercept)
-    return scores | {"slope": scores["bias"] * side[is_usable]}
-
-
-def _score_sums(
-    fit: Fit, residuals: Callable[[ModelRows], RowFit], unscaled: Covariance, ranges: dict[str, Range], chunk: ModelRows
-) -> list[dict[str, Floats]]:
-    chunk = chunk.with_weight()
-    rows = residuals(chunk)
-    errors = error_scores(fit, chunk, rows.predictor, 1 - rows.weights * rows.matrix.variances(unscaled))
-    predictors = {name: span.score(chunk.input_numbers(name)) for name, span in ranges.items()}
-    return [{name: power_sums(values) for name, values in scores.items()} for scores in (predictors, errors)]
-
-
-def add_by_name(first: dict[str, Floats], second: dict[str, Floats]) -> dict[str, Floats]:
-    return {name: sums + second[name] for name, sums in first.items()}
-
-
 def full_baseline(fitted: FitWithRows) -> Baseline:
+    """With all but the history."""
     baseline = describe_inputs(fitted.frame)
     readable = readable_baseline(fitted)
     baseline.two_values, baseline.overdispersion = readable.two_values, readable.overdispersion
     baseline.smearing = smearing(fitted)
-    summarise = partial(_score_sums, fitted.fit, fitted.on_rows, fitted.solution.unscaled, baseline.ranges)
-    sums = fitted.frame.data.fold(summarise, lambda a, b: list(map(add_by_name, a, b)))
-    baseline.predictor_scores, baseline.error_scores = (
-        {name: Score.from_sums(values) for name, values in part.items() if values[0] and np.isfinite(values).all()}
-        for part in sums
-    )
+    add_typical_values(baseline, fitted.frame, with_medians=True)
     return baseline

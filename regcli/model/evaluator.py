@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import Flag, auto
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,8 @@ from regcli.formula.syntax import Name, Node
 from regcli.model.rows import ModelRows
 from regcli.model.selection import Account, Gaps, select
 from regcli.model.spec import Spec
+from regcli.model.time.lagging import LaggedTable
+from regcli.model.time.step import Step
 from regcli.notes import Notes, listed
 from regcli.numeric.arrays import Floats, Mask
 
@@ -43,6 +46,7 @@ class Scopes(NamedTuple):
     amounts: Scope
     """For the offsets and the weights."""
     subset: Scope
+    """For the time too."""
 
 
 class Evaluation(NamedTuple):
@@ -67,6 +71,14 @@ class Evaluator:
 
     spec: Spec
     scopes: Scopes
+    step: Step | None = None
+    """That of the lags, if there are any."""
+
+    @cached_property
+    def advancing_inputs(self) -> frozenset[str]:
+        """The dates and times among the inputs, whose later values are only to be expected."""
+        columns = {*self.scopes.terms.dates, *(self.spec.time.names if self.spec.time else ())}
+        return frozenset({*columns, *(each.name for each in self.spec.lagged_inputs if each.column in columns)})
 
     def evaluate(self, chunk: Chunk, roles: Role = Role.NONE) -> Evaluation:
         return self._evaluate(self.spec.formula, chunk, roles, Gaps())
@@ -79,21 +91,22 @@ class Evaluator:
             gaps.examine(node, found, chunk, scope)
             return found
 
-        def amount(node: Node) -> Floats:
-            found = scopes.amounts.numbers(node, chunk)
-            gaps.examine(node, found, chunk, scopes.amounts)
+        def amount(node: Node, scope: Scope = scopes.amounts) -> Floats:
+            found = scope.numbers(node, chunk)
+            gaps.examine(node, found, chunk, scope)
             return found
 
         response = as_column(value(formula.response, scopes.response)) if Role.RESPONSE in roles else None
         variables = {label: value(node, scopes.terms) for label, node in formula.variables.items()}
         offsets = [amount(node) for node in formula.main.offsets]
         weights = amount(spec.weights) if spec.weights and Role.WEIGHTS in roles else None
-        keys = spec.vcov.columns if Role.KEYS in roles else ()
+        keys = spec.keys if Role.KEYS in roles else ()
         rows = ModelRows({label: as_column(found) for label, found in variables.items()}, chunk.rows).having(
             response=response,
             weights=weights,
             offset=np.sum(offsets, axis=0) if offsets else None,
-            inputs={name: chunk.columns[name] for name in formula.predictor_columns if name in chunk.columns},
+            time=amount(spec.time, scopes.subset) if spec.time and Role.KEYS in roles else None,
+            inputs={name: chunk.columns[name] for name in spec.inputs if name in chunk.columns},
             keys={name: as_column(value(Name(name), scopes.subset)) for name in keys},
         )
         bases = {label: Coding(tuple(found.suffixes)) for label, found in variables.items() if isinstance(found, Basis)}
@@ -135,7 +148,7 @@ def _learn_scopes(spec: Spec, table: Table, centres: Mapping[str, float]) -> Sco
         terms=learnt(variables, (name for name in centres if name in predictors)),
         response=learnt((each.response for each in formulas), (name for name in centres if name not in predictors)),
         amounts=learnt([*offsets, spec.weights] if spec.weights else offsets),
-        subset=learnt(spec.conditions),
+        subset=learnt([*spec.conditions, spec.time] if spec.time else spec.conditions),
     )
 
 
@@ -150,10 +163,11 @@ def _check_centrable(spec: Spec, table: Table) -> None:
 
 def learn_evaluator(spec: Spec, table: Table, notes: Notes) -> Evaluator:
     _check_centrable(spec, table)
-    evaluator = Evaluator(spec, _learn_scopes(spec, table, {}))
+    step = table.step if isinstance(table, LaggedTable) else None
+    evaluator = Evaluator(spec, _learn_scopes(spec, table, {}), step)
     if not spec.center:
         return evaluator
     weights, sums = table.data.fold(evaluator.sums_to_centre)
     centres = dict(zip(spec.center, np.nan_to_num(sums / weights).tolist(), strict=True))
     notes.note("centred " + listed((f"{name} at {mean:.7g}" for name, mean in centres.items()), 20))
-    return Evaluator(spec, _learn_scopes(spec, table, centres))
+    return Evaluator(spec, _learn_scopes(spec, table, centres), step)

@@ -10,6 +10,7 @@ from regcli.model.evaluator import learn_evaluator
 from regcli.model.fit import Fit, FitWithRows
 from regcli.model.frame import build_frame
 from regcli.model.spec import Spec
+from regcli.model.time.lagging import with_lags
 from regcli.notes import Notes, listed
 
 
@@ -23,6 +24,7 @@ def _with_chosen_covariance(fitted: FitWithRows) -> Fit:
 
 
 def fit_model(spec: Spec, table: Table, notes: Notes) -> FitWithRows:
+    table = with_lags(spec, table, notes)
     frame = build_frame(learn_evaluator(spec, table, notes), table, notes)
     fitted = spec.estimator.fit(frame, notes)
     if fitted.solution.rank < frame.design.width:
@@ -37,6 +39,7 @@ def fit_on_same_rows(specs: Sequence[Spec], table: Table, notes: Notes) -> list[
     for spec in specs:
         companions = tuple(other.formula for other in specs if other is not spec)
         models.append(fit_model(replace(spec, companions=companions), table, notes))
+        table = models[0].frame.table
     if len(specs) > 1 and models[0].frame.account.missing:
         notes.note("all models are fitted on the same rows: those that every one of them can use")
     return models

@@ -11,10 +11,21 @@ from regcli.data.cells import Reading
 from regcli.data.chunk import Chunk, Column, Factor
 from regcli.data.source import Source
 from regcli.engine.groups import Key
+from regcli.engine.load import Table
 from regcli.errors import DataError, UsageError
 from regcli.model.baseline import Baseline
 from regcli.model.fit import Fit
+from regcli.model.history.records import History
 from regcli.model.spec import Spec
+from regcli.model.time.lagging import add_lags
+
+
+@dataclass(frozen=True)
+class ResidualSummary:
+    are_weighted: bool
+    quartiles: list[float]
+    each: dict[str, float]
+    """By R's row name, if there are so few that R prints them in place of the quartiles."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,12 @@ class Model:
     baseline: Baseline
     warnings: tuple[str, ...] = ()
     """Those that the fit gave."""
+    residuals: ResidualSummary | None = None
+
+    def ready(self, table: Table) -> Table:
+        """New rows with the lags that the model needs, which come from the rows themselves."""
+        evaluator = self.fit.evaluator
+        return add_lags(evaluator.spec, table, evaluator.scopes.subset, evaluator.step) if evaluator.step else table
 
 
 @dataclass
@@ -33,13 +50,29 @@ class ModelSet:
     readings: Mapping[str, Reading]
     by: tuple[str, ...]
     groups: dict[Key, Model]
+    fitted_at: str | None = None
+    """In ISO 8601, with the zone."""
+    warnings: tuple[str, ...] = ()
+    """Those about the data as a whole."""
+    history: History | None = None
 
     def columns(self, names: Iterable[str]) -> dict[str, Reading]:
         """How to read these columns in new data. Constants such as pi are not columns."""
         return {name: self.readings[name] for name in names if name in self.readings}
 
     def inputs(self) -> dict[str, Reading]:
-        return self.columns([*self.by, *self.spec.formula.predictor_columns])
+        """The columns that new data needs for predictions."""
+        inputs = self.columns([*self.by, *self.spec.formula.predictor_columns])
+        return inputs | self.ordering() if self.spec.lagged_inputs else inputs
+
+    def ordering(self) -> dict[str, Reading]:
+        """The columns that say when each row is, and whose."""
+        return self.columns([*self.spec.time.names, *self.spec.panel]) if self.spec.time else {}
+
+    def with_lags(self) -> dict[str, Reading]:
+        """The readings of all columns and of their lags."""
+        lags = (each for each in self.spec.lagged_inputs if each.column in self.readings)
+        return {**self.readings, **{each.name: self.readings[each.column] for each in lags}}
 
     def weight_columns(self) -> dict[str, Reading]:
         return self.columns(self.spec.weights.names if self.spec.weights else ())

@@ -32,6 +32,14 @@ def check_response_type(node: Node, column: Column, family: Family) -> None:
         fail(node, "the response must be one column", "cbind(successes, failures) goes with --family binomial.")
 
 
+def is_refused(rows: ModelRows, family: Family) -> Mask:
+    """The rows that `as_numbers` would refuse."""
+    y, has_bad_weight = rows.outcome, rows.weights_or_ones < 0
+    if isinstance(y, Factor):
+        return has_bad_weight
+    return has_bad_weight | (y.min(axis=0) < 0 if y.ndim > 1 else family.rejects(y))
+
+
 def as_numbers(rows: ModelRows, text: str, family: Family, outcomes: Sequence[str]) -> ModelRows:
     """Rows with nothing missing, in which the response becomes one number and trials join the weights."""
     y, weights, trials = rows.outcome, rows.weights, None

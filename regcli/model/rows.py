@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from regcli.data.chunk import Chunk, Column, private_name
+from regcli.model.time.order import TIME
 from regcli.numeric.arrays import Floats
 
 _RESPONSE, _WEIGHTS, _OFFSET, _TRIALS = map(private_name, ("response", "weights", "offset", "trials"))
@@ -59,6 +60,15 @@ class ModelRows(Chunk):
         """A column that says which rows belong together."""
         return self.columns[_KEY + name]
 
+    @staticmethod
+    def key_columns(names: Iterable[str]) -> tuple[str, ...]:
+        """Where these keys stand among the columns, for code that works on any chunk."""
+        return tuple(_KEY + name for name in names)
+
+    @property
+    def time(self) -> Floats:
+        return self.numbers(TIME)
+
     def derived(self, name: str) -> Floats:
         """What an analysis has worked out and kept for later passes."""
         return self.numbers(_DERIVED + name)
@@ -70,13 +80,15 @@ class ModelRows(Chunk):
         weights: Floats | None = None,
         offset: Floats | None = None,
         trials: Floats | None = None,
+        time: Floats | None = None,
         inputs: Mapping[str, Column] = {},
         keys: Mapping[str, Column] = {},
         derived: Mapping[str, Floats] = {},
     ) -> ModelRows:
         """The same rows, with these values added or replaced."""
         columns = dict(self.columns)
-        for name, column in ((_RESPONSE, response), (_WEIGHTS, weights), (_OFFSET, offset), (_TRIALS, trials)):
+        roles = {_RESPONSE: response, _WEIGHTS: weights, _OFFSET: offset, _TRIALS: trials, TIME: time}
+        for name, column in roles.items():
             if column is not None:
                 columns[name] = column
         for prefix, named in ((_INPUT, inputs), (_KEY, keys), (_DERIVED, derived)):

@@ -13,6 +13,7 @@ import numpy as np
 
 from regcli.data.chunk import Chunk, Column, Factor, is_missing
 from regcli.design.functions import traits
+from regcli.design.lags import inputs_of, presence_name
 from regcli.design.scope import Scope
 from regcli.design.values import Basis, as_column, is_logical, is_text, numeric
 from regcli.errors import RowError
@@ -84,10 +85,15 @@ class Gaps:
             return
         absent = is_missing(column)
         unexplained = absent
-        for name in node.names:
-            if name in chunk.columns:
-                cause = absent if isinstance(node, Name) else absent & is_missing(chunk.columns[name])
-                self._mark(name, cause)
+        for each in inputs_of(node):
+            if each.name in chunk.columns:
+                cause = absent if isinstance(node, Name) else absent & is_missing(chunk.columns[each.name])
+                self._mark(each.name, cause)
+                unexplained = unexplained & ~cause
+        for steps in range(1, max((each.steps for each in inputs_of(node)), default=0)):
+            if presence_name(steps) in chunk.columns:
+                cause = unexplained & is_missing(chunk.columns[presence_name(steps)])
+                self._mark(node.text, cause)
                 unexplained = unexplained & ~cause
         if isinstance(column, Factor) or _may_give_na(node):
             self._mark(node.text, unexplained)
@@ -143,7 +149,7 @@ def not_finite(node: Node, row: Chunk, scope: Scope) -> RowError:
     elif isinstance(cause, Chain):
         zeros = [operand for operator, operand in cause.rest if operator == "/" and value(operand) == 0]
         remedy = f"{zeros[0].text} != 0" if zeros else remedy
-    inputs = [name for name in cause.names if name in row.columns and not isinstance(row.columns[name], Factor)]
+    inputs = [each.name for each in inputs_of(cause) if isinstance(row.columns.get(each.name), np.ndarray)]
     where = listed(
         f"{name} is {spell_number(value(Name(name)))}" for name in inputs if not math.isnan(value(Name(name)))
     )

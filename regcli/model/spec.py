@@ -8,17 +8,21 @@ from functools import cached_property
 
 from regcli.data.column_type import Use
 from regcli.data.source import Source
+from regcli.design.functions import traits
+from regcli.design.lags import Input, inputs_of
 from regcli.design.scope import BUILT_IN, check_calls
 from regcli.design.uses import strictest, uses_in
 from regcli.errors import FormulaError, UsageError
 from regcli.formula.parser import fail
 from regcli.formula.parts import Formula, expand
-from regcli.formula.syntax import Literal, Name, Node, all_of, wrapped
+from regcli.formula.syntax import Call, Literal, Name, Node, all_of, wrapped
 from regcli.formula.terms import DOT
 from regcli.model.covariances.classical import Classical
 from regcli.model.covariances.vcov import Vcov
 from regcli.model.estimators.estimator import Ability, Estimator
 from regcli.numeric.families import Family
+
+TIME_HINT = "Name the column that says when each row is, as in --time date; --time 'line()' is the file's order."
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,8 @@ class Spec:
     center: tuple[str, ...] = ()
     baselines: Mapping[str, str] = field(default_factory=dict)
     vcov: Vcov = field(default_factory=Classical)
+    time: Node | None = None
+    panel: tuple[str, ...] = ()
     companions: tuple[Formula, ...] = ()
     """Other models, whose missing rows this one must leave out as well."""
     data_name: str = "data"
@@ -47,12 +53,37 @@ class Spec:
     def nodes(self) -> list[Node]:
         """Everything that is evaluated for the rows of the model."""
         formula = self.formula
-        return [formula.response, *formula.variables.values(), *formula.main.offsets, *filter(None, [self.weights])]
+        return [
+            formula.response,
+            *formula.variables.values(),
+            *formula.main.offsets,
+            *filter(None, [self.weights, self.time]),
+        ]
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The columns that say which rows belong together."""
+        return (*self.vcov.columns, *self.panel)
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        """The columns that the predictors and offsets read, in which each lag of a column has a name of its own."""
+        nodes = (*self.formula.variables.values(), *self.formula.main.offsets)
+        return list(dict.fromkeys(each.name for node in nodes for each in inputs_of(node)))
+
+    @cached_property
+    def lagged_inputs(self) -> frozenset[Input]:
+        """With those that an inner call needs to learn its constants."""
+        nodes = [*self.nodes, *self.conditions]
+        for other in self.companions:
+            nodes += [other.response, *other.variables.values(), *other.main.offsets]
+        parts = (part for node in nodes for part in node.walk() if isinstance(part, Call))
+        return frozenset(each for part in parts for each in inputs_of(part) if each.steps)
 
     def names(self) -> list[str]:
         """Every column that is named, even if only to be removed."""
-        nodes = filter(None, [self.formula.tree, self.weights, self.subset])
-        return [name for node in nodes for name in node.names if name != DOT] + list(self.vcov.columns)
+        nodes = filter(None, [self.formula.tree, self.weights, self.subset, self.time])
+        return [name for node in nodes for name in node.names if name != DOT] + list(self.keys)
 
     def check(self) -> None:
         if self.formula.endogenous:
@@ -66,6 +97,10 @@ class Spec:
             for part in node.walk():
                 if isinstance(part, Name) and part.name == DOT:
                     fail(part, "a dot can stand only as a term on the right of ~")
+                if traits(part).looks_back and (self.time is None or node is self.time):
+                    fail(part, "--time cannot use lags" if self.time else "an earlier value needs --time", TIME_HINT)
+        if self.time is None and (self.panel or self.vcov.needs_time):
+            raise UsageError(f"{'--panel' if self.panel else f'--vcov {self.vcov.text}'} needs --time", TIME_HINT)
 
     def bound(self, source: Source, excluded: Sequence[str]) -> Spec:
         """With `.` spelled out, as every column that is not in the response or `excluded`."""
@@ -88,7 +123,7 @@ class Spec:
 
     def uses(self, source: Source) -> dict[str, Use]:
         pairs = [pair for node in (*self.nodes, *self.conditions) for pair in uses_in(node)]
-        pairs += [(name, "key") for name in self.vcov.columns]
+        pairs += [(name, "key") for name in self.keys]
         uses = {name: use for name, use in strictest(pairs).items() if is_column(name, source)}
         removed = self.formula.main.removed
         require_columns(uses, source, [*self.nodes, *self.conditions])

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from regcli.analysis.summary import coefficients
+from regcli.analysis.table import ResultTable
 from regcli.model.fit import Fit
 from regcli.render.numbers import format_one, stars
 from regcli.render.tables import MARKUPS, Display
@@ -30,7 +31,7 @@ def _statistic(key: str, value: float | None) -> str:
     return "" if value is None or math.isnan(value) else f"{value:.{decimals}f}"
 
 
-def comparison(fits: Sequence[Fit], form: str, digits: int | None) -> str:
+def _side_by_side(fits: Sequence[Fit], form: str, digits: int | None) -> Display:
     # In plain text, stars hang to the right of the aligned figures.
     gap = "   " if form == "text" else ""
     tables = [{row["term"]: row for row in coefficients(fit).records()} for fit in fits]
@@ -54,4 +55,27 @@ def comparison(fits: Sequence[Fit], form: str, digits: int | None) -> str:
     errors = f"Standard errors{f', {fits[0].vcov_label},' if fits[0].vcov_label else ''} in parentheses."
     header = ["", *(f"({number + 1}){gap}" for number in range(len(fits)))]
     caption = f"{errors} * p < 0.05, ** p < 0.01, *** p < 0.001"
-    return MARKUPS[form].whole(Display(header, rows, [True] + [False] * len(fits), footer, caption))
+    return Display(header, rows, [True] + [False] * len(fits), footer, caption)
+
+
+def comparison(fits: Sequence[Fit], form: str, digits: int | None) -> str:
+    return MARKUPS[form].whole(_side_by_side(fits, form, digits))
+
+
+def movement(fits: Sequence[Fit], changes: ResultTable, form: str, digits: int | None) -> str:
+    """The old model and the new, with each estimate's change."""
+    table, moved = _side_by_side(fits, form, digits), []
+    for change in changes.records():
+        is_known = change["change"] is not None
+        cells = [_figure(change["change"], digits or 4), f"{change['std_errors']:+.1f}"] if is_known else ["", ""]
+        moved += [cells, ["", ""]]
+    gap = "   " if form == "text" else ""
+    return MARKUPS[form].whole(
+        Display(
+            ["", f"Old{gap}", f"New{gap}", "Change", "In old SEs"],
+            [[*row, *cells] for row, cells in zip(table.rows, moved, strict=True)],
+            [*table.is_text, False, False],
+            [[*row, "", ""] for row in table.footer],
+            table.caption,
+        )
+    )

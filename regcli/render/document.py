@@ -1,4 +1,4 @@
-"""A page of findings, as HTML, Markdown, plain text or a mail."""
+"""A page of findings, as HTML, Markdown or plain text."""
 
 from __future__ import annotations
 
@@ -46,12 +46,8 @@ class Document:
     title: str
     subtitle: str
     blocks: list[Block] = field(default_factory=list)
-
-
-class Envelope(NamedTuple):
-    to: Sequence[str]
-    sender: str | None
-    subject: str | None
+    subject: str | None = None
+    """That of a mail, if not the title and the subtitle."""
 
 
 def _data_address(image: Image) -> str:
@@ -113,37 +109,3 @@ def as_plain_text(document: Document) -> str:
             case Display():
                 parts.append(MARKUPS["text"].whole(block).rstrip())
     return "\n\n".join(parts) + "\n"
-
-
-def as_mail(document: Document, envelope: Envelope) -> bytes:
-    import hashlib
-    from email.message import EmailMessage
-    from email.utils import formatdate
-
-    def content_id(image: Image) -> str:
-        return f"{hashlib.sha256(image.png).hexdigest()[:24]}@regcli"
-
-    message = EmailMessage()
-    headers = {
-        "To": ", ".join(envelope.to),
-        "From": envelope.sender,
-        "Subject": envelope.subject or f"{document.title}: {document.subtitle}",
-    }
-    for name, value in headers.items():
-        if value:
-            # Spelled out, a line break cannot start a header, nor can an encoded word be decoded into one.
-            message[name] = visible(" ".join(value.split())).replace("=?", "= ?")
-    message["Date"] = formatdate(localtime=True)
-    message.set_content(as_plain_text(document), cte="quoted-printable")
-    message.add_alternative(as_html(document, lambda image: f"cid:{content_id(image)}"), "html", cte="quoted-printable")
-    page = list(message.iter_parts())[-1]
-    assert isinstance(page, EmailMessage)
-    for name, image in {content_id(block): block for block in document.blocks if isinstance(block, Image)}.items():
-        page.add_related(image.png, "image", "png", cid=f"<{name}>", disposition="inline")
-    return message.as_bytes()
-
-
-def rendered(document: Document, form: str, envelope: Envelope) -> bytes:
-    if form == "eml":
-        return as_mail(document, envelope)
-    return (as_html(document) if form == "html" else as_markdown(document)).encode()

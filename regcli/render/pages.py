@@ -1,4 +1,4 @@
-"""The pages of `report` and `check`."""
+"""The page of `report`, and the parts that every page has."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from dataclasses import replace
 from datetime import datetime
 
 import regcli
-from regcli.analysis.check import FAIL, NOTED, Verdict
 from regcli.analysis.diagnostics.verdicts import ALLOWED_FOR, CAUTION, NEGLIGIBLE, OK, PROBLEM
 from regcli.analysis.pictures.estimates import group_interval_picture
 from regcli.analysis.pictures.picture import Picture
@@ -21,15 +20,17 @@ from regcli.render.document import Block, Document, Heading, Image, Item, Items,
 from regcli.render.tables import display
 
 GROUPS_WITH_PICTURES, _GROUPS_IN_DETAIL = 8, 100
+_FORECAST_ROWS = 60
 _DOTS_PER_INCH = 150
 _DESCRIPTIONS = {
     "intervals": "The coefficients with their 95% intervals",
+    "series": "The series with the fit and any forecast",
     "fit": "The data with the fitted model",
     "residuals": "Four plots of the residuals",
 }
 
 
-def _image(picture: Picture | None, description: str) -> list[Block]:
+def image_blocks(picture: Picture | None, description: str) -> list[Block]:
     from regcli.render.plot_image import image
 
     if not picture or not picture.panels:
@@ -72,7 +73,7 @@ def _check_items(report: ModelReport) -> Iterator[Item]:
 
 def _model_blocks(report: ModelReport, level: int, with_images: bool, digits: int | None) -> Iterator[Block]:
     def images(name: str) -> list[Block]:
-        return _image(report.pictures.get(name), _DESCRIPTIONS[name]) if with_images else []
+        return image_blocks(report.pictures.get(name), _DESCRIPTIONS[name]) if with_images else []
 
     fit = report.fit
     yield from (Heading("Findings", level), Items([*map(Item, report.reading), _health(report)]))
@@ -93,6 +94,14 @@ def _model_blocks(report: ModelReport, level: int, with_images: bool, digits: in
     yield Heading("Coefficients", level)
     yield from (replace(table, header=["Term", "Estimate", "Std. error", "From", "To", "p"]), Paragraph(caption))
     yield from images("intervals")
+    if drawn := images("series"):
+        yield from (Heading("Over time", level), *drawn)
+    if forecast := report.forecast:
+        yield from (Heading("Forecast", level), display(replace(forecast, rows=forecast.rows[:_FORECAST_ROWS]), digits))
+        if len(forecast.rows) > _FORECAST_ROWS:
+            yield Paragraph(
+                f"These are the first {_FORECAST_ROWS} of {len(forecast.rows):,} rows; regcli predict gives all."
+            )
     if drawn := images("fit"):
         yield from (Heading("The fit", level), *drawn)
     if report.checks.rows:
@@ -121,7 +130,7 @@ def _overview(
     yield display(ResultTable([*by, *labels, "Problems"], list(rows)), digits or 3)
     if with_images:
         fits = {", ".join(key): report.fit for key, report in reports.items()}
-        yield from _image(group_interval_picture(fits), "Each coefficient across the groups")
+        yield from image_blocks(group_interval_picture(fits), "Each coefficient across the groups")
     if len(reports) > GROUPS_WITH_PICTURES:
         yield Paragraph(f"The first {GROUPS_WITH_PICTURES} groups have plots, and up to {_GROUPS_IN_DETAIL} a section.")
 
@@ -147,33 +156,6 @@ def report_page(
         if by:
             document.blocks.append(Heading(group_name(by, key)))
         document.blocks += _model_blocks(report, 3 if by else 2, with_images, digits)
-    return document
-
-
-def check_page(verdict: Verdict, formula: str, data: str, digits: int | None) -> Document:
-    def items(wanted: str, tone: str) -> list[Item]:
-        return [
-            Item(finding.detail, f"{group_name(verdict.by, key) + ', ' if key else ''}{finding.check}:", tone)
-            for key, findings in verdict.findings.items()
-            for finding in findings
-            if finding.verdict == wanted
-        ]
-
-    failed, noted = items(FAIL, "bad"), items(NOTED, "")
-    groups = list(dict.fromkeys(group_name(verdict.by, key) for key, _ in verdict.failures() if key))
-    title = (
-        "The model no longer holds" + (f" for {listed(groups, 3)}" if groups else "")
-        if failed
-        else "The model still holds"
-    )
-    if not verdict.has_response:
-        title = "The inputs have changed" if failed else "The inputs are as expected (there are no outcomes to check)"
-    document = Document(title, f"{formula}, on {data}")
-    for heading, found in (("Failed", failed), ("Worth a look, but no alarm", noted)):
-        document.blocks += [Heading(heading), Items(found)] if found else []
-    checks = verdict.checks()
-    shown = display(checks.only(*(name for name in checks.columns if name != "detail")), digits or 3, are_alike=False)
-    document.blocks += [Heading("All checks"), shown]
     return document
 
 

@@ -88,7 +88,7 @@ def _draw(axes: Any, layer: Layer, crowding: float) -> None:
             axes.scatter(layer.x, layer.y, size, _colour(layer.series), alpha=alpha, linewidths=0, zorder=2)
         case Line():
             limits = axes.dataLim.frozen()
-            width = 1.6 if layer.style == "solid" else 0.9
+            width = 1.6 if layer.style == "solid" and not layer.is_thin else 0.9
             axes.plot(
                 layer.x,
                 layer.y,

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from regcli.analysis.table import free_name
 from regcli.data import arrow
 from regcli.data.cells import Tokens, is_number_type
-from regcli.data.chunk import Column, Factor
+from regcli.data.chunk import Column, Factor, is_missing
 from regcli.data.names import FORMULA_START, HARMLESS
 from regcli.engine.rows import UNANSWERED, Block, RowOutput
 from regcli.notes import Notes
@@ -61,7 +61,10 @@ def _all_columns(
 ) -> list[Any]:
     """The input's columns as `old` spells them, and the new ones as they are unless they have to be mixed."""
     replaced = {index: block.new[name] for name, index in rows.replaced.items()}
-    gaps = {index: ~np.isfinite(np.asarray(column)) for index, column in replaced.items()}
+    gaps = {
+        index: is_missing(column) if isinstance(column, Factor) else ~np.isfinite(column)
+        for index, column in replaced.items()
+    }
     columns: dict[int, Any] = {index: column for index, column in replaced.items() if not gaps[index].any()}
     # A missing cell stays as it was written, but an old value must not pass for a new one.
     is_answered = np.asarray(block.new.get(UNANSWERED, 0.0)) == 0
@@ -168,8 +171,7 @@ def _json(rows: RowOutput, name: str) -> Iterator[bytes]:
     def old(index: int, cells: Any) -> Any:
         if index not in numeric:
             return _json_strings(cells)
-        is_missing = arrow.is_in(cells, missing)
-        others = _where(is_missing, arrow.scalar("null"), _json_strings(cells))
+        others = _where(arrow.is_in(cells, missing), arrow.scalar("null"), _json_strings(cells))
         return _where(arrow.matches(cells, _JSON_NUMBER), cells, others)
 
     def new(column: Column) -> Any:

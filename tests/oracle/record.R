@@ -1,5 +1,5 @@
 # Records R's answers in answers.jsonl, and writes the data that they are for.
-# Run from this folder with R 4.5 and the packages car, jsonlite, lmtest and sandwich: Rscript record.R
+# Run from this folder with R 4.5 and the packages car, data.table, fixest, jsonlite, lmtest and sandwich: Rscript record.R
 suppressMessages({library(splines); library(car); library(lmtest); library(sandwich)})
 options(useFancyQuotes = FALSE, width = 80, warn = -1)
 icuSetCollate(locale = "en_US")
@@ -207,6 +207,34 @@ for (level in c(0.5, 0.9, 0.999)) record(c("confint", "cars.csv", "dist ~ speed"
 pairs <- cor(airquality[1:3], use = "pairwise.complete.obs")
 record(c("describe", "airquality.csv", "-c", "Ozone,Solar.R,Wind", "--correlations"), correlations = columns(Ozone = pairs[, 1], Wind = pairs[, 3]),
        numeric = with(airquality, columns(q1 = quantile(Ozone, 0.25, TRUE), sd = sd(Ozone, TRUE), missing = sum(is.na(Ozone)))))
+
+# Time. The rows are shuffled, since their order must not matter.
+set.seed(22)
+daily <- expand.grid(date = as.Date("2023-11-20") + 0:119, site = c("a", "b", "c"))[-c(7, 130, 131, 300), ]
+daily$x <- round(as.numeric(filter(rnorm(nrow(daily)), 0.6, "recursive")), 2)
+daily$y <- round(20 + daily$x + as.numeric(filter(rnorm(nrow(daily)), 0.7, "recursive")), 2)
+daily$count <- rpois(nrow(daily), daily$y / 4)
+write.csv(daily[sample(nrow(daily)), ], "data/daily.csv", row.names = FALSE)
+errors_of <- function(args, table) record(c("fit", "daily.csv", args, "--time", "date"), coefficients = columns(
+  estimate = table[, 1], std_error = table[, 2], p_value = table[, 4]))
+one <- daily[daily$site == "b", ]
+for (lag in c(0, 4, 30)) {
+  vcov <- c("--subset", 'site == "b"', "--vcov", if (lag == 4) "nw" else paste0("nw:", lag))
+  for (m in list(list(lm(y ~ x, one), "y ~ x"), list(lm(y ~ x, one, weights = count + 1), c("y ~ x", "--weights", "count + 1")),
+                 list(glm(count ~ x, poisson, one), c("count ~ x", "--family", "poisson")))) {
+    errors_of(c(m[[2]], vcov), coeftest(m[[1]], NeweyWest(m[[1]], lag, prewhite = FALSE, adjust = TRUE)))
+  }
+}
+panel <- transform(daily, day = as.numeric(date))
+errors_of(c("y ~ x", "--panel", "site", "--vcov", "nw:3"), fixest::coeftable(fixest::feols(y ~ x, panel, fixest::NW(3), panel.id = ~site + day)))
+errors_of(c("diff(y) ~ lag(x, 2) + lag(diff(y))", "--panel", "site"), fixest::coeftable(fixest::feols(
+  d(y) ~ l(x, 2) + I(l(y) - l(y, 2)), panel, "iid", panel.id = ~site + day, notes = FALSE)))
+calendar <- with(daily, data.frame(y, sapply(c("year", "quarter", "month", "mday", "yday", "wday"), function(f) getExportedValue("data.table", f)(date))))
+for (parts in list(c("year", "mday", "wday"), c("quarter", "yday"), "month")) {
+  errors_of(paste("y ~", paste0(parts, "(date)", collapse = " + ")), coef(summary(lm(reformulate(parts, "y"), calendar))))
+}
+record(c("diagnostics", "daily.csv", "count ~ x", "--time", "date", "--subset", 'site == "b"'), tolerance = 1e-6, checks = with(
+  list(fit = lm(count ~ x, one)), columns(p_value = c(resettest(fit)$p.value, bptest(fit)$p.value, dwtest(fit)$p.value))))
 close(answers)
 
 labels <- c("b", "B", "a b", "a_b", "a-b", "ab", "aB", "Ab", "a1", "a10", "a2", "10", "9", "<5", ">5", "$1", "(x)", "é", "e", "E", "f", "Zürich",

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from regcli.analysis.diagnostics import order
 from regcli.analysis.diagnostics.diagnosis import Diagnosis
-from regcli.analysis.diagnostics.residual_tests import Test, durbin_watson
+from regcli.analysis.diagnostics.durbin_watson import durbin_watson
+from regcli.analysis.diagnostics.residual_tests import Test
 from regcli.analysis.diagnostics.trials import Trials
 from regcli.analysis.diagnostics.verdicts import (
     ALLOWED_FOR,
@@ -24,9 +25,12 @@ from regcli.analysis.diagnostics.verdicts import (
     Subject,
     verdict_of,
 )
-from regcli.formula.syntax import Name
+from regcli.design.lags import inputs_of
+from regcli.formula.syntax import LINE, Name, spell_name
 from regcli.model.counts import dispersion
 from regcli.model.estimators.estimator import Ability
+from regcli.model.rows import ModelRows
+from regcli.model.time.order import in_sequence
 from regcli.notes import listed
 
 _CURVE_SHARE, _VARIANCE_SPREAD, _OVERDISPERSION, _CORRELATION = 0.01, 0.2, 1.2, 0.1
@@ -161,30 +165,48 @@ class Assumptions:
 
     def _dependence_advice(self) -> Advice:
         source, spec = self.diagnosis.fitted.frame.table.source, self.fit.spec
-        column = order.cluster_column(source, spec.formula.response.names, self.by)
-        if column is None:
-            return Advice("If the rows follow time or come in groups, add a term for that to the formula.")
-        option = f"--vcov {shlex.quote(f'cluster:{column}')}"
-        return Advice(f"The rows come in runs of {column}; use {option} to allow for that.", option)
+        if spec.time:
+            return Advice("Use --vcov nw for standard errors that allow for this.", "--vcov nw")
+        if column := order.cluster_column(source, spec.formula.response.names, self.by):
+            option = f"--vcov {shlex.quote(f'cluster:{column}')}"
+            return Advice(f"The rows come in runs of {column}; use {option} to allow for that.", option)
+        if self.diagnosis.has_several_files:
+            return Advice("If the rows follow time, name it with --time, and use --vcov nw to allow for that.")
+        option = f"--time {shlex.quote(spell_name(order.time_column(source) or LINE))} --vcov nw"
+        return Advice(f"If the rows follow time, use {option} to allow for that.", option)
+
+    def _why_order_may_be_idle(self) -> str | None:
+        if self.fit.spec.time:
+            return None
+        if self.diagnosis.counts and self.diagnosis.counts.is_binary:
+            return "rows of 0 and 1 are often sorted or paired by outcome"
+        return order.why_order_may_be_idle(self.diagnosis.fitted)
 
     def independence(self) -> Check:
-        subject, diagnosis = Subject("durbin_watson", "independence"), self.diagnosis
-        if self.fit.statistics.df_residual < 2:
+        subject, diagnosis, spec = Subject("durbin_watson", "independence"), self.diagnosis, self.fit.spec
+        data = diagnosis.data
+        if spec.time:
+            ordered = in_sequence(data, ModelRows.key_columns(spec.panel))
+            if ordered.twin is not None:
+                return subject.not_computed("Several rows have the same time; --panel says whose each is.")
+            data = ordered.data
+        test = None
+        if self.fit.statistics.df_residual > 1:
+            test = durbin_watson(diagnosis.fitted, data, float(diagnosis.sums.powers[2]), bool(spec.panel))
+        if test is None:
             return subject.not_computed("There are too few rows.")
-        test = durbin_watson(diagnosis.fitted, diagnosis.sums, diagnosis.few)
-        verdict = verdict_of(
-            min(test.p_value, (1 - test.p_value) * _DOUBT_OF_NEGATIVE), abs(test.effect) > _CORRELATION
-        )
-        finding = f"The residuals of neighbouring rows have a correlation of {round(test.effect, 2) + 0:.2f}."
+        # A term for each unit makes its residuals add up to zero, and so correlate negatively.
+        p_value = test.p_value if spec.panel else min(test.p_value, (1 - test.p_value) * _DOUBT_OF_NEGATIVE)
+        verdict = verdict_of(p_value, abs(test.effect) > _CORRELATION)
+        neighbours = "successive times" if spec.time else "neighbouring rows"
+        finding = f"The residuals of {neighbours} have a correlation of {round(test.effect, 2) + 0:.2f}."
         if verdict not in (PROBLEM, CAUTION):
             return subject.tested(test, verdict, finding)
-        if diagnosis.counts and diagnosis.counts.is_binary:
-            reason: str | None = "rows of 0 and 1 are often sorted or paired by outcome"
-        else:
-            reason = order.why_order_may_be_idle(diagnosis.fitted)
-        if reason:
-            return subject.tested(test, NOT_JUDGED, f"{finding} That may mean nothing, since {reason}.")
-        if self.fit.spec.vcov.allows_for_dependence:
+        if reason := self._why_order_may_be_idle():
+            return subject.tested(
+                test, NOT_JUDGED, f"{finding} That may mean nothing, since {reason}; --time would tell."
+            )
+        if spec.vcov.allows_for_dependence:
             return subject.tested(test, ALLOWED_FOR, finding)
         return subject.tested(
             test, verdict, finding, self._dependence_advice() if verdict == PROBLEM else _SEE_THE_PLOTS
@@ -213,7 +235,7 @@ class Assumptions:
         """The columns that a term has in common with others, as powers and interactions do."""
         main = self.fit.formula.main
         columns = {
-            each: {name for variable in term for name in main.variables[variable].names}
+            each: {each.name for variable in term for each in inputs_of(main.variables[variable])}
             for each, term in zip(main.labels, main.terms, strict=True)
         }
         related = [names for names in columns.values() if names & columns[label]]

@@ -13,6 +13,7 @@ import numpy as np
 from regcli.analysis.diagnostics.influence import PREDICTOR, WORKING_RESIDUAL, WORKING_WEIGHT
 from regcli.analysis.diagnostics.residual_tests import Test
 from regcli.design.design import NUMERIC
+from regcli.design.lags import inputs_of
 from regcli.engine.dataset import Dataset, add_each
 from regcli.errors import DataError
 from regcli.model.baseline import two_values
@@ -124,11 +125,11 @@ def curvature(fitted: FitWithRows, data: Dataset[ModelRows], df_residual: float)
         return None
     if (share := _ROWS_FOR_CURVATURE / data.rows) < 1:
         data, df_residual = data.derive(partial(_thinned, share)), df_residual * share
-    uses = Counter(name for node in variables.values() for name in node.names)
+    uses = Counter(name for node in variables.values() for name in inputs_of(node))
     straight = [
         label
         for label, node in variables.items()
-        if design.codings[label] == NUMERIC and all(uses[name] == 1 for name in node.names)
+        if design.codings[label] == NUMERIC and all(uses[name] == 1 for name in inputs_of(node))
     ]
     if not (labels := sorted(set(straight) - two_values(data, straight).keys(), key=straight.index)):
         return None

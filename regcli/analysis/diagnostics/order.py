@@ -89,9 +89,7 @@ def why_order_may_be_idle(fitted: FitWithRows) -> str | None:
     """Rows that were put in order of the response have alike neighbours, however independent they are."""
     frame, response = fitted.frame, fitted.fit.formula.response.text
     readings = frame.table.readings
-    names = [
-        n for n in frame.design.formula.predictor_columns if n in readings and readings[n].kind in ("number", "date")
-    ]
+    names = [n for n in frame.spec.inputs if n in readings and readings[n].kind in ("number", "date")]
     steps, pairs = frame.weighted_data().fold(partial(_steps, names)), frame.observations - 1
     moves = steps.ups + steps.downs
     follows_predictor = ((np.minimum(steps.ups, steps.downs) == 0) & (moves == pairs))[1:].any()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regcli.analysis.diagnostics.influence import PEARSON, WORKING_WEIGHT
+from regcli.analysis.diagnostics.influence import PEARSON
 from regcli.engine.dataset import Dataset
 from regcli.model.fit import FitWithRows
 from regcli.model.regression import least_squares
@@ -18,11 +18,9 @@ from regcli.model.rows import ModelRows
 from regcli.numeric.arrays import Floats
 from regcli.numeric.distributions import chi_squared_p_value
 from regcli.numeric.matrix import Matrix
-from regcli.numeric.special import special
 
 FEW_ROWS = 5000
 """Up to here the residuals are held in memory, for Shapiro-Wilk and the exact moments of Durbin-Watson."""
-_EXACT_DURBIN_WATSON_BELOW = 100
 
 
 class Test(NamedTuple):
@@ -36,23 +34,14 @@ class Test(NamedTuple):
 class ResidualSums:
     powers: Floats
     """Sums of the residuals to the powers 0 to 4."""
-    steps: float
-    """The sum of squared differences between neighbours."""
-    first: float
-    last: float
 
     @classmethod
     def of(cls, values: Floats) -> ResidualSums:
-        squares, steps = values * values, np.diff(values)
-        powers = np.array([len(values), values.sum(), squares.sum(), squares @ values, squares @ squares])
-        first, last = values[[0, -1]] if len(values) else (math.nan, math.nan)
-        return cls(powers, float(steps @ steps), first, last)
+        squares = values * values
+        return cls(np.array([len(values), values.sum(), squares.sum(), squares @ values, squares @ squares]))
 
     def __add__(self, other: ResidualSums) -> ResidualSums:
-        if not (self.powers[0] and other.powers[0]):
-            return self if self.powers[0] else other
-        steps = self.steps + other.steps + (other.first - self.last) ** 2
-        return ResidualSums(self.powers + other.powers, steps, self.first, other.last)
+        return ResidualSums(self.powers + other.powers)
 
     def shape(self) -> tuple[float, float]:
         """Skewness and excess kurtosis."""
@@ -76,35 +65,6 @@ def breusch_pagan(fitted: FitWithRows, data: Dataset[ModelRows], sums: ResidualS
         return None
     statistic = float(count * explained / (explained + solution.rss))
     return Test(statistic, df, chi_squared_p_value(statistic, df), math.sqrt(explained / count))
-
-
-def durbin_watson(fitted: FitWithRows, sums: ResidualSums, few: ModelRows | None) -> Test:
-    """The p-value is for positive autocorrelation, as in lmtest. The effect is the correlation of neighbours."""
-    statistic, count = float(sums.steps / sums.powers[2]), int(sums.powers[0])
-    mean, variance, p_value = 2.0, 4 / count, None
-    if few is not None:
-        unscaled, df = fitted.solution.unscaled, count - fitted.solution.rank
-        basis = unscaled.root.T @ fitted.regressors(few).to_array(unscaled.shift) * np.sqrt(few.derived(WORKING_WEIGHT))
-        steps = np.diff(basis)
-        inner, curved = steps @ steps.T, np.diff(np.pad(steps, ((0, 0), (1, 1))))
-        trace = 2 * (count - 1) - np.trace(inner)
-        trace_of_square = 2 * (3 * count - 4) - 2 * (curved**2).sum() + (inner**2).sum()
-        mean = trace / df
-        variance = 2 * (trace_of_square - trace * mean) / (df * (df + 2))
-        if count < _EXACT_DURBIN_WATSON_BELOW:
-            differences = np.diff(np.linalg.svd(basis)[2][len(basis) :] if len(basis) else np.eye(count))
-            p_value = _chance_of_negative(np.linalg.eigvalsh(differences @ differences.T) - statistic)
-    if p_value is None:
-        p_value = float(special.ndtr((statistic - mean) / np.sqrt(variance)))
-    return Test(statistic, None, p_value, 1 - statistic / 2)
-
-
-def _chance_of_negative(weights: Floats) -> float:
-    """That a weighted sum of chi-squares with one degree of freedom is below zero, by Imhof's integral."""
-    step = 0.02
-    u = np.exp(np.arange(-40, 40, step))[:, None] * weights
-    integrand = np.sin(np.arctan(u).sum(axis=1) / 2) * np.exp(-np.log1p(u * u).sum(axis=1) / 4)
-    return float(np.clip(0.5 - integrand.sum() * step / np.pi, 0, 1))
 
 
 def shapiro_wilk(few: ModelRows, sums: ResidualSums) -> Test:

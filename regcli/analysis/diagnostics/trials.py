@@ -13,13 +13,14 @@ import numpy as np
 from regcli.analysis.diagnostics.diagnosis import Diagnosis
 from regcli.data.chunk import Chunk
 from regcli.design.design import NUMERIC
+from regcli.design.lags import inputs_of
 from regcli.engine.dataset import Dataset, Part, Threads
 from regcli.engine.load import Table
 from regcli.engine.store import Store
 from regcli.engine.workers import Workers
 from regcli.errors import RegcliError
 from regcli.formula.parts import parse_formula
-from regcli.formula.syntax import Name, Node, spell_name
+from regcli.formula.syntax import Name, Node
 from regcli.model.baseline import Range, describe_inputs
 from regcli.model.evaluator import Evaluator
 from regcli.model.fit import FitWithRows
@@ -104,10 +105,12 @@ class Trials:
 
     def _bends(self, label: str, node: Node, width: int) -> Iterator[str]:
         variables, ranges = self._formula.variables, self._ranges
-        stands_alone = not any(set(node.names) & set(other.names) for other in variables.values() if other is not node)
+        stands_alone = not any(
+            set(inputs_of(node)) & set(inputs_of(other)) for other in variables.values() if other is not node
+        )
         if width > 1:
-            if stands_alone and len(node.names) == 1:
-                yield self.rewritten({label: f"ns({spell_name(node.names[0])}, {width + 3})"})
+            if stands_alone and len(inputs_of(node)) == 1:
+                yield self.rewritten({label: f"ns({inputs_of(node)[0].text}, {width + 3})"})
             return
         power = next(f"I({label}^{n})" for n in range(2, len(variables) + 3) if f"I({label}^{n})" not in variables)
         if isinstance(node, Name) or stands_alone:
@@ -141,7 +144,7 @@ class Trials:
                 spreads[term[0]] = fitted.matrix.dot(own).std()
         largest = sorted(spreads, key=lambda label: -spreads[label])[:_MOST_TERMS_TRIED]
         for pair in combinations([label for label in spreads if label in largest], 2):
-            shares_column = set(main.variables[pair[0]].names) & set(main.variables[pair[1]].names)
+            shares_column = set.intersection(*(set(inputs_of(main.variables[label])) for label in pair))
             if pair not in main.terms and not shares_column:
                 yield self.with_terms(":".join(pair))
 

@@ -13,10 +13,10 @@ from regcli.analysis.predict import Predictor, Request
 from regcli.data.chunk import LOGICAL_LEVELS, Chunk, Column, Factor
 from regcli.data.dates import spell_date
 from regcli.data.factors import Levels, as_factor
-from regcli.design.functions import traits
+from regcli.design.lags import inputs_of
 from regcli.errors import UsageError
 from regcli.formula.syntax import Call
-from regcli.model.baseline import describe_inputs
+from regcli.model.baseline import describe_inputs, discrete_inputs
 from regcli.model.estimators.estimator import Ability
 from regcli.model.fit import Fit, FitWithRows, RowFit
 from regcli.model.model_set import Model
@@ -147,14 +147,9 @@ class _Views:
 def _categories(fitted: FitWithRows) -> dict[str, _Categories]:
     """Text columns, and columns of numbers that the model makes a factor of."""
     frame, design = fitted.frame, fitted.fit.design
-    discrete = {
-        name
-        for node in design.formula.variables.values()
-        if any(traits(part).makes_levels for part in node.walk())
-        for name in node.names
-    }
+    discrete = discrete_inputs(design.formula)
     categories = {}
-    for name in design.formula.predictor_columns:
+    for name in frame.spec.inputs:
         kind = frame.table.readings[name].kind if name in frame.table.readings else "constant"
         if kind in ("text", "logical") or (kind == "number" and name in discrete):
             levels = frame.data.fold(lambda chunk, name=name: Levels.of(as_factor(chunk.input(name))))  # type: ignore[misc]
@@ -171,7 +166,7 @@ def _band_weight(fitted: FitWithRows, held: Mapping[str, object]) -> float | Non
     return fitted.frame.data.fold(lambda rows: float(rows.weights_or_ones.sum())) / fitted.frame.observations
 
 
-def _response_name(fit: Fit) -> str:
+def response_name(fit: Fit) -> str:
     response = fit.formula.response
     if isinstance(response, Call) and response.function == "cbind":
         return f"Share of {response.children()[0].text}"
@@ -194,8 +189,8 @@ def fitted_picture(fitted: FitWithRows) -> Picture:
     fitted = replace(fitted, frame=replace(fitted.frame, data=fitted.frame.weighted_data()))
     fit, formula = fitted.fit, fitted.fit.formula
     model, categories = Model(fit, describe_inputs(fitted.frame)), _categories(fitted)
-    in_terms = {name for node in formula.variables.values() for name in node.names}
-    every = [name for name in formula.predictor_columns if name in categories or name in model.baseline.ranges]
+    in_terms = {each.name for node in formula.variables.values() for each in inputs_of(node)}
+    every = [name for name in fit.spec.inputs if name in categories or name in model.baseline.ranges]
     sizes = {name: len(categories[name].levels) if name in categories else 0 for name in every}
     drawable = [name for name in every if name in in_terms and sizes[name] <= _MOST_CATEGORIES]
     if not drawable:
@@ -209,7 +204,7 @@ def fitted_picture(fitted: FitWithRows) -> Picture:
     views = _Views(model, fitted.on_rows, categories, axes, hue, is_adjusted, _band_weight(fitted, sizes))
     pairs = [pair for index in range(len(axes)) for pair in ((2 * index + 1, 2 * index + 2), (2 * index + 1, 0))]
     points = clouds(fitted.frame.data, views.coordinates, pairs)
-    panels = [views.panel(name, points[2 * n], points[2 * n + 1], _response_name(fit)) for n, name in enumerate(axes)]
+    panels = [views.panel(name, points[2 * n], points[2 * n + 1], response_name(fit)) for n, name in enumerate(axes)]
     captions = [*first_of(all_axes, _MOST_PANELS), *_captions(views, held)]
     return Picture(formula.text, panels, grid_columns(len(panels)), captions)
 

@@ -30,6 +30,7 @@ class Line:
     style: Literal["solid", "dashed", "dotted"] = "solid"
     label: str = ""
     sets_limits: bool = True
+    is_thin: bool = False
 
 
 @dataclass

@@ -88,7 +88,7 @@ def _lines(result: Likelihood) -> Panel:
 def likelihood_picture(result: Likelihood, chosen: Sequence[str]) -> Picture:
     formula = result.fitted.fit.formula
     panels = [_surface(result, chosen)]
-    if len(formula.predictor_columns) == 1 and formula.main.terms:
+    if len(result.fitted.fit.spec.inputs) == 1 and formula.main.terms:
         panels.append(_lines(result))
     has_others = len(result.parameters().rows) > 2
     captions = ["At each point, the other parameters are at their best for it."] if has_others else []

@@ -29,11 +29,14 @@ def command(session: Session, data: str, columns: Sequence[str], scale: bool, su
     """
     from regcli.analysis.center import centring
     from regcli.cli.rows import annotated
+    from regcli.engine.rows import Annotation
 
     source = session.open(data, columns, is_copied=True)
     table, names = session.load_columns(source, columns)
     names = table.of_kind(names, ("number",), are_required=bool(columns))
-    rows = annotated(session, table, names, lambda rows, notes: centring(rows.data, names, scale, notes), not suffix)
+    rows = annotated(
+        session, table, names, lambda rows, notes: Annotation(centring(rows.data, names, scale, notes)), not suffix
+    )
     if suffix:
         session.output.add_columns(rows, {name: name + suffix for name in names})
     else:

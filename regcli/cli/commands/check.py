@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 from regcli.cli import options
 from regcli.cli.command import DATA, MODEL_FILE, define
 from regcli.cli.options import Option
-from regcli.errors import EmptyError
-from regcli.notes import counted
+from regcli.errors import UsageError
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -15,10 +14,10 @@ if TYPE_CHECKING:
 
 
 @define(
-    "Test whether a saved model still holds on new data",
+    "Test a feed, and whether a saved model still holds",
     [
-        'regcli fit sample_data/Utilities.csv "ccf ~ temp" --save model.json -q',
-        "regcli check model.json sample_data/Utilities.csv",
+        'regcli fit sample_data/daily.csv "kwh ~ site + temp" --save model.json -q',
+        "regcli check model.json sample_data/daily.csv",
     ],
     MODEL_FILE,
     DATA,
@@ -27,50 +26,79 @@ if TYPE_CHECKING:
         "rules",
         metavar="EXPR",
         multiple=True,
-        help="Fail by this rule as well as by the tests, as in 'rmse_ratio > 1.5'. Repeatable.",
+        help="Fail by this rule as well as by the tests, as in 'age > 2'. Repeatable.",
     ),
-    Option("--ignore", metavar="NAME", multiple=True, help="Take a test away, such as bias, or all. Repeatable."),
+    Option(
+        "--ignore", metavar="NAME", multiple=True, help="Take a test away, such as bias, shift:temp or all. Repeatable."
+    ),
+    Option("--inputs-only", is_flag=True, help="Check the feed's predictors, and expect no outcomes."),
+    Option("--subset", metavar="EXPR", multiple=True, help="Check these rows, in place of the fit's subset."),
+    options.column_list("--by", help="Check a model that was fitted on all rows group by group."),
+    Option("--rows", is_flag=True, help="Write each row with its fit, error and flag."),
+    options.PLOT,
     *options.INPUT,
     *options.output((*options.FORMATS, "eml")),
     *options.MAIL,
     *options.RUNNING,
 )
-def command(session: Session, model: str, data: str, rules: Sequence[str], ignore: Sequence[str]) -> None:
-    """Score new rows with a saved model, and test its bias, its error size, its intervals and the inputs.
+def command(
+    session: Session,
+    model: str,
+    data: str,
+    rules: Sequence[str],
+    ignore: Sequence[str],
+    inputs_only: bool,
+    subset: Sequence[str],
+    rows: bool,
+    plot: str | None,
+) -> None:
+    """Score new rows with a saved model, and hold them against the periods of its history.
 
-    The exit code is 3 if the model no longer holds. Without the response, only the inputs are checked. With -q a
-    healthy run prints nothing. The tables are checks and measures.
+    Is the feed sound: as many rows as usual, none repeated, missing or wild? Does the model still hold: no bias,
+    errors of the usual size? If not, the exit code is 3. With -q a healthy run prints no text. The tables are checks,
+    measures and worst.
     """
-    from regcli.analysis.check import GroupCheck, judge, parse_rule
-    from regcli.analysis.scoring import Scorer, columns_to_score
-    from regcli.cli.models import load_saved
-    from regcli.cli.output import Result
-    from regcli.cli.pages import write_page
-    from regcli.data.source import Source
-    from regcli.render.pages import check_page
+    from functools import cache, partial
 
-    parsed = [parse_rule(rule) for rule in rules]
-    models = load_saved(session, model)
-    try:
-        source = session.open(data, list(models.readings))
-    except EmptyError:
-        # What a failed export leaves behind is a file with no rows, like any other.
-        source = Source.of_rows(data, [list(models.readings)], session.input_options, session.notes)
-    spec, uses, has_response = columns_to_score(models, source, session.notes)
-    table = session.load(source, uses, may_be_empty=True)
-    checks, sizes = {}, {}
-    for key, rows in session.groups(table) if session.by else [((), table)]:
-        sizes[key] = rows.data.rows
-        if key is not None and (saved := models.groups.get(key)) and rows.data.rows:
-            checks[key] = GroupCheck(saved, rows.data.fold(Scorer(spec, saved, has_response)))
-    verdict = judge(models, checks, sizes, parsed, ignore, has_response)
-    if verdict.failures():
-        session.has_failed_check = True
-    elif unseen := verdict.unseen_rows:
-        session.notes.fall_short(f"{counted(unseen, 'row')} with an unseen level or group could not be checked")
-    if session.settings.output.quiet and not verdict.failures() and not session.output.path:
+    from regcli.analysis.check.findings import FAIL
+    from regcli.analysis.check.rules import check_ignorable, parse_rule
+    from regcli.analysis.check.verdict import judge
+    from regcli.cli import checking
+    from regcli.cli.batch import BatchScorer, parse_subset, plan_batch
+    from regcli.cli.output import Result
+    from regcli.cli.pages import PageWriter
+
+    output, parsed, conditions = session.output, [parse_rule(rule) for rule in rules], parse_subset(subset)
+    if model == data == "-":
+        raise UsageError("only one input can be standard input")
+    if rows and output.form() == "eml":
+        raise UsageError("--rows writes a table, not a mail")
+    if plot and inputs_only:
+        raise UsageError("--plot draws the outcomes, which --inputs-only leaves out")
+    writer, models = PageWriter(session, "text"), checking.load_to_check(session, model)
+    check_ignorable(ignore, models.spec.inputs)
+    needs_age = any("age" in rule.names for rule in parsed)
+    plan = plan_batch(session, models, data, conditions, inputs_only, needs_age, rows)
+    is_drawn = bool(plot) or (writer.has_images and not rows)
+    scorer = BatchScorer(session, plan, keeps_rows=rows or is_drawn)
+    batch = scorer.batch()
+    verdict = judge(batch, parsed, ignore)
+    session.has_failed_check = bool(verdict.with_verdict(FAIL))
+    checking.tell_of_unchecked(batch, verdict, session.notes)
+    picture = checking.picture_of(batch, scorer) if is_drawn else None
+    if plot and picture:
+        output.draw(plot, (), [((), picture)])
+    worst = cache(partial(checking.worst_rows, batch, scorer.table))
+    if rows:
+        checking.write_rows(session, batch, verdict, scorer)
+    elif session.settings.output.quiet and output.form() == "text" and not (session.has_failed_check or output.path):
         return
-    page = check_page(verdict, spec.formula.text, source.label, session.output.digits)
-    if not write_page(session, page, source, "text"):
-        tables = {"checks": verdict.checks(), "measures": verdict.measures_table()}
-        session.output.results((), [((), Result.of(tables))])
+    elif writer.is_wanted:
+        from regcli.render.alert import check_page
+
+        shown = picture if writer.has_images else None
+        writer.write(check_page(batch, verdict, worst, shown, plan.source.label, output.digits), plan.source)
+    else:
+        output.results(
+            (), [((), Result({"checks": verdict.checks, "measures": verdict.measures_table, "worst": worst}))]
+        )

@@ -42,15 +42,15 @@ def command(session: Session, data: str, formulas: Sequence[str], per_row: bool,
     from regcli.cli.models import each_fit, load_one
     from regcli.cli.output import Result
     from regcli.cli.rows import annotated
-    from regcli.engine.rows import Annotate
+    from regcli.engine.rows import Annotation
     from regcli.model.fitting import fit_model
     from regcli.render.text.findings import diagnostics_text
 
     spec, table = load_one(session, data, formulas[0], is_copied=per_row)
 
-    def measures(rows: Table, notes: Notes) -> Annotate:
+    def measures(rows: Table, notes: Notes) -> Annotation:
         fitted = fit_model(spec, rows, notes)
-        return partial(measures_of_input, fitted.fit, Influence.of(fitted))
+        return Annotation(partial(measures_of_input, fitted.fit, Influence.of(fitted)), fitted.frame.table.data)
 
     def analyse(fitted: FitWithRows, notes: Notes) -> tuple[Result, Picture | None]:
         diagnosis = Diagnosis(fitted, for_plots=bool(plot))

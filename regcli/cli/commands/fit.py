@@ -5,17 +5,13 @@ from typing import TYPE_CHECKING
 import click
 
 from regcli.cli import options
-from regcli.cli.command import DATA, FORMULA, define
+from regcli.cli.command import OPTIONAL_FORMULA, SOURCE, define
 from regcli.cli.options import Option
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Sequence
 
-    from regcli.cli.output import Result
     from regcli.cli.session import Session
-    from regcli.engine.groups import Key
-    from regcli.model.fit import FitWithRows
-    from regcli.notes import Notes
 
 
 @define(
@@ -24,8 +20,8 @@ if TYPE_CHECKING:
         'regcli fit sample_data/litigation.csv "result ~ policylimits + reserve"',
         'regcli fit sample_data/faithful.csv "waiting > 70 ~ eruptions" --family binomial',
     ],
-    DATA,
-    FORMULA,
+    SOURCE,
+    OPTIONAL_FORMULA,
     Option(
         "--save", type=click.Path(readable=False), metavar="MODEL.json", help="Save the model for predict and check."
     ),
@@ -39,37 +35,15 @@ def command(
 ) -> None:
     """Fit a linear model, or with --family a generalised one, and print what R's summary() prints.
 
-    DATA is a file, - for standard input, a folder or a quoted glob. The tables are coefficients, model,
-    residuals and covariance.
+    DATA is a file, - for standard input, a folder or a quoted glob. A saved model is printed as it was fitted. The
+    tables are coefficients, model, residuals and covariance.
     """
-    from regcli.analysis import summary
-    from regcli.cli.models import each_fit, load_one
-    from regcli.cli.summaries import summary_result
-    from regcli.model.baseline import Baseline, full_baseline, readable_baseline
-    from regcli.model.model_set import Model, ModelSet
-    from regcli.render import destination
+    from regcli.cli import summaries
 
-    spec, table = load_one(session, data, formulas[0])
-    if exponentiate:
-        summary.check_exponentiable(spec)
-    models = ModelSet(spec, table.readings, session.by, {})
-
-    def analyse(fitted: FitWithRows, notes: Notes) -> tuple[Model, FitWithRows]:
-        baseline = full_baseline(fitted) if save else readable_baseline(fitted) if explain else Baseline()
-        if save and not fitted.fit.converged:
-            notes.fall_short("a fit that did not converge is not saved")
-        return Model(fitted.fit, baseline, notes.warnings()), fitted
-
-    def results() -> Iterator[tuple[Key, Result]]:
-        for key, (model, fitted) in each_fit(session, spec, table, analyse):
-            if save and model.fit.converged:
-                models.groups[key] = model
-            yield key, summary_result(model, fitted, exponentiate, explain)
-
-    show = session.output.prepare(session.by, results())
-    if models.groups:
-        from regcli.model.saved.file import dump
-
-        destination.write(save, dump(models))
-    if save != "-":
-        show()
+    wishes = summaries.Wishes(exponentiate, explain)
+    if not formulas:
+        summaries.print_saved(session, data, wishes)
+    elif save:
+        summaries.fit_and_save(session, data, formulas[0], save, wishes)
+    else:
+        summaries.print_fit(session, data, formulas[0], wishes)

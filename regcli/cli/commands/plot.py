@@ -21,17 +21,28 @@ if TYPE_CHECKING:
     DATA,
     OPTIONAL_FORMULA,
     options.COLUMNS,
+    options.AHEAD,
+    options.AT,
+    options.NEW,
     *options.MODEL,
     *options.INPUT,
     options.OUTPUT_FILE,
     options.QUIET,
     *options.RUNNING,
 )
-def command(session: Session, data: str, formulas: Sequence[str], columns: Sequence[str]) -> None:
+def command(
+    session: Session,
+    data: str,
+    formulas: Sequence[str],
+    columns: Sequence[str],
+    ahead: int | None,
+    at: Sequence[tuple[str, str]],
+    new: str | None,
+) -> None:
     """Draw the data with the fitted curve and its bands, or without a formula a scatterplot matrix.
 
-    There is a panel for each predictor and a line for each level of a factor. -o takes a .png, .svg or .pdf file;
-    without it the plot is drawn in the terminal.
+    There is a panel for each predictor and a line for each level of a factor. With --time the plot is of the series,
+    and --ahead adds its forecast. -o takes a .png, .svg or .pdf file; without it the plot is drawn in the terminal.
     """
     if formulas:
         from regcli.analysis.pictures.fitted import fitted_picture
@@ -40,13 +51,24 @@ def command(session: Session, data: str, formulas: Sequence[str], columns: Seque
         if columns:
             raise UsageError("-c is for the scatterplot matrix, which is drawn without a formula")
         spec, table = load_one(session, data, formulas[0])
-        pictures = each_fit(session, spec, table, lambda fitted, notes: fitted_picture(fitted))
+        if spec.time or ahead or at or new:
+            from regcli.analysis.pictures.series import series_picture
+            from regcli.cli.forecasting import forecaster_to_draw
+
+            forecast = forecaster_to_draw(session, spec, table, ahead, at, new)
+            pictures = each_fit(
+                session, spec, table, lambda fitted, notes: series_picture(fitted, forecast(fitted, notes))
+            )
+        else:
+            pictures = each_fit(session, spec, table, lambda fitted, notes: fitted_picture(fitted))
     else:
         from regcli.analysis.pictures.pairs import pairs_picture
         from regcli.data.cells import NUMERIC_KINDS
 
         if given := [option for option in session.settings.model.given() if option != "--by"]:
             raise UsageError(f"{given[0]} needs a formula")
+        if ahead or at or new:
+            raise UsageError("a forecast needs a formula")
         table, names = session.load_columns(session.open(data, columns), columns)
         numeric = table.of_kind(names, NUMERIC_KINDS, are_required=bool(columns))
         pictures = session.each(table, lambda rows, notes: pairs_picture(rows, numeric))

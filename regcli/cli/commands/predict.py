@@ -1,16 +1,13 @@
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
 
 from regcli.cli import options
 from regcli.cli.command import OPTIONAL_FORMULA, SOURCE, define
-from regcli.cli.completion import complete_columns
 from regcli.cli.options import Option
 from regcli.errors import UsageError
-from regcli.notes import listed
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -23,18 +20,13 @@ if TYPE_CHECKING:
     [
         'regcli predict sample_data/faithful.csv "waiting ~ eruptions" --at eruptions=2,3',
         'regcli predict sample_data/faithful.csv "waiting ~ eruptions" --se -o scored.csv',
+        'regcli predict sample_data/daily.csv "kwh ~ site + lag(kwh)" --time date --panel site --ahead 3',
     ],
     SOURCE,
     OPTIONAL_FORMULA,
-    Option("--new", type=click.Path(readable=False), metavar="DATA", help="Predict these rows."),
-    Option(
-        "--at",
-        metavar="COL=A,B",
-        multiple=True,
-        convert=options.assignments,
-        shell_complete=complete_columns,
-        help="Predict at these values. Several make a grid.",
-    ),
+    options.NEW,
+    options.AT,
+    options.AHEAD,
     Option(
         "--interval",
         type=click.Choice(["confidence", "prediction"]),
@@ -54,13 +46,14 @@ def command(
     formulas: Sequence[str],
     new: str | None,
     at: Sequence[tuple[str, str]],
+    ahead: int | None,
     interval: str | None,
     level: float,
     se: bool,
     scale: str | None,
     back_transform: bool,
 ) -> None:
-    """Write each row with its prediction: the rows of --new, the values of --at, or else DATA's own.
+    """Write each row with its prediction: the rows of --new, the values of --at, the times --ahead, or else DATA's own.
 
     Give DATA and FORMULA, or a model saved by fit --save. A row with a missing value, an unseen level or a value
     outside the fitted range says so in its note. The table is predictions.
@@ -68,8 +61,6 @@ def command(
     from regcli.analysis.predict import NoteCounts, Request
     from regcli.cli import prediction
 
-    if new and at:
-        raise UsageError("give --new or --at, not both")
     if new == data == "-":
         raise UsageError("only one input can be standard input")
     if level != options.USUAL_LEVEL and not interval:
@@ -77,23 +68,27 @@ def command(
     if back_transform and scale == "link":
         raise UsageError("give --back-transform or --type link, not both")
     request = Request(interval, level, se, scale == "link", back_transform)
-    models, own = prediction.models_for(session, data, formulas, request, is_copied=not new and not at)
+    if ahead:
+        if not formulas:
+            raise UsageError(
+                "--ahead goes on from the last rows of the data", "Give DATA and FORMULA, not a saved model."
+            )
+        from regcli.cli.forecasting import write_forecasts
+
+        write_forecasts(session, data, formulas[0], ahead, at, new, request)
+        return
+    models, own = prediction.models_for(session, data, formulas, request, at, is_copied=not new and not at)
     if new:
-        table = prediction.new_rows(session, models, new, with_weights=interval == "prediction")
+        targets = prediction.new_rows(session, models, new, at, request)
     elif at:
-        table = prediction.grid_rows(session, models, at)
+        from regcli.cli.grid import grid_rows
+
+        targets = prediction.RowsToPredict(grid_rows(session, models, at), has_lags=True)
     elif own:
-        table = own
+        targets = prediction.RowsToPredict(own)
     else:
         raise UsageError("a saved model has no rows of its own", "Give some with --new FILE or --at COL=VALUE.")
-    if interval == "prediction" and models.spec.weights:
-        if lacking := [name for name in models.weight_columns() if name not in table.readings]:
-            session.notes.note(
-                f"the prediction intervals are for rows of weight 1, since {listed(lacking)} is not given"
-            )
-        else:
-            request = replace(request, weight=None)
+    request = request.for_rows_with([*targets.table.readings, *targets.replaced], models.spec, session.notes)
     tally = NoteCounts()
-    rows = prediction.predicted(session, models, table, request, tally)
-    session.output.add_columns(rows, {name: name for name in request.columns})
+    rows = prediction.predicted(session, models, targets, request, tally)
     session.output.rows(rows, "predictions", lambda: tally.tell(session.notes))

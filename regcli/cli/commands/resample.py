@@ -7,6 +7,7 @@ import click
 from regcli.cli import options
 from regcli.cli.command import DATA, FORMULA, define
 from regcli.cli.options import Option
+from regcli.errors import UsageError
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -73,5 +74,10 @@ def command(
         return result, resample_picture(answer) if plot else None
 
     spec, table = load_one(session, data, formulas[0])
+    if spec.vcov.allows_for_dependence and not spec.vcov.cluster:
+        raise UsageError(
+            f"samples of rows would break up the order that --vcov {spec.vcov.text} allows for",
+            "--vcov cluster:COL draws whole units or periods.",
+        )
     form = session.output.row_form() if per_sample else None
     session.output.results_and_pictures(session.by, each_fit(session, spec, table, analyse), form)

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     options.LEVEL,
     options.SUBSET,
     options.REF,
+    options.TIME,
+    options.PANEL,
     options.BY,
     *options.USUAL,
 )

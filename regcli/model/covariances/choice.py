@@ -4,10 +4,11 @@ from regcli.errors import UsageError
 from regcli.model.covariances.classical import Classical
 from regcli.model.covariances.clustered import Clustered
 from regcli.model.covariances.heteroskedastic import Heteroskedastic
+from regcli.model.covariances.newey_west import NeweyWest
 from regcli.model.covariances.vcov import Vcov
 from regcli.notes import listed, quoted
 
-KINDS: tuple[type[Vcov], ...] = (Classical, Heteroskedastic, Clustered)
+KINDS: tuple[type[Vcov], ...] = (Classical, Heteroskedastic, Clustered, NeweyWest)
 
 
 def parse_vcov(text: str) -> Vcov:

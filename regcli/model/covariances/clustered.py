@@ -45,7 +45,6 @@ class Clustered(Vcov):
     def _sums(
         self, on_rows: Callable[[ModelRows], RowFit], shift: Floats, rows: ModelRows
     ) -> tuple[list[KeyValue], Floats]:
-        rows = rows.with_weight()
         fitted = on_rows(rows)
         clusters, codes = distinct_keys(rows.key(self.column))
         scores = fitted.matrix.shifted(shift).scale(fitted.residuals * fitted.weights)

@@ -26,18 +26,20 @@ class Scores:
     df_test: float
     """That of the classical tests."""
     cluster_correction: float
+    panel: tuple[str, ...]
 
     @classmethod
     def of(cls, fitted: FitWithRows) -> Scores:
         fit, statistics = fitted.fit, fitted.fit.statistics
         return cls(
-            fitted.frame.data,
+            fitted.frame.weighted_data(),
             fitted.on_rows,
             fitted.solution.unscaled,
             statistics.nobs,
             statistics.df_residual,
             fit.df_test,
             fit.estimator.cluster_correction(statistics),
+            fit.spec.panel,
         )
 
     def between_bread(self, meat_root: Floats) -> Covariance:
@@ -57,6 +59,7 @@ class Vcov(ABC):
     is_robust: ClassVar[bool] = True
     """Whether it allows for errors of unequal variance."""
     allows_for_dependence: ClassVar[bool] = False
+    needs_time: ClassVar[bool] = False
 
     @classmethod
     @abstractmethod

@@ -15,6 +15,7 @@ from regcli import limits
 from regcli.data.cells import NUMERIC_KINDS
 from regcli.design.design import NUMERIC
 from regcli.errors import DataError, UsageError
+from regcli.formula.parser import parse
 from regcli.model.evaluator import Role
 from regcli.model.model_set import Model, ModelSet, made_up_rows
 from regcli.model.saved import format_1
@@ -70,19 +71,19 @@ def dump(models: ModelSet) -> Iterator[bytes]:
 
 def _rehearse(model: Model, models: ModelSet) -> None:
     """Evaluate the model on made-up rows, which fails if its parts do not belong together."""
-    fit = model.fit
-    rows, _, bases = fit.evaluator.evaluate(made_up_rows(models.readings), Role.RESPONSE | Role.WEIGHTS)
+    fit, readings = model.fit, models.with_lags()
+    rows, _, bases = fit.evaluator.evaluate(made_up_rows(readings), Role.RESPONSE | Role.WEIGHTS)
     for label, coding in fit.design.codings.items():
         if not coding.is_factor and coding != bases.get(label, NUMERIC):
             raise ValueError(f"the constants of {label} do not match its columns")
     fit.design.matrix(rows)
-    inputs = models.inputs().keys()
-    numbers = {name for name in inputs if models.readings[name].kind in NUMERIC_KINDS}
-    if (
-        not model.baseline.suits(fit, numbers, inputs - numbers)
-        or fit.statistics.nobs < 1
-        or fit.statistics.n_dropped < 0
-    ):
+    if bool(fit.spec.lagged_inputs) != bool(fit.evaluator.step and fit.evaluator.step.size > 0):
+        raise ValueError("its step does not match its formula")
+    if models.history and models.history.clock.time is not None:
+        fit.evaluator.scopes.subset.numbers(parse(models.history.clock.time), made_up_rows(readings))
+    inputs = readings.keys() & {*models.by, *fit.spec.inputs}
+    numbers = {name for name in inputs if readings[name].kind in NUMERIC_KINDS}
+    if not model.baseline.suits(numbers, inputs - numbers) or fit.statistics.nobs < 1 or fit.statistics.n_dropped < 0:
         raise ValueError("its statistics do not match its formula")
 
 

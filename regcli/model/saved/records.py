@@ -22,8 +22,10 @@ from regcli.model.covariances.choice import parse_vcov
 from regcli.model.estimators.choice import ESTIMATORS
 from regcli.model.evaluator import Evaluator, Scopes
 from regcli.model.fit import Fit
-from regcli.model.model_set import Model, ModelSet
+from regcli.model.history.records import History
+from regcli.model.model_set import Model, ModelSet, ResidualSummary
 from regcli.model.spec import Spec
+from regcli.model.time.step import Step
 from regcli.numeric.matrix import Covariance, Linear
 
 FORMAT, VERSION = "regcli model", 2
@@ -40,6 +42,7 @@ class Head(Struct, kw_only=True):
     format: str = FORMAT
     version: int = VERSION
     written_by: str = f"regcli {regcli.__version__}"
+    fitted_at: str | None = None
     data: str
     formula: str
     dot: tuple[str, ...]
@@ -48,12 +51,17 @@ class Head(Struct, kw_only=True):
     weights: str | None
     subset: list[str]
     vcov: str
+    time: str | None = None
+    panel: tuple[str, ...] = ()
     by: tuple[str, ...]
     columns: dict[str, ColumnRecord]
+    warnings: tuple[str, ...] = ()
+    history: History
 
     @classmethod
     def of(cls, models: ModelSet) -> Head:
         spec = models.spec
+        assert models.history
         return cls(
             data=spec.data_name.encode(errors="replace").decode(),
             formula=spec.formula.text,
@@ -62,8 +70,13 @@ class Head(Struct, kw_only=True):
             weights=spec.weights.text if spec.weights else None,
             subset=[condition.text for condition in spec.conditions],
             vcov=spec.vcov.text,
+            time=spec.time.text if spec.time else None,
+            panel=spec.panel,
+            fitted_at=models.fitted_at,
             by=models.by,
             columns={name: ColumnRecord(reading.kind, reading.style) for name, reading in models.readings.items()},
+            warnings=models.warnings,
+            history=models.history,
         )
 
     def without_groups(self) -> ModelSet:
@@ -73,11 +86,13 @@ class Head(Struct, kw_only=True):
             weights=None if self.weights is None else parse(self.weights),
             conditions=tuple(map(parse, self.subset)),
             vcov=parse_vcov(self.vcov),
+            time=None if self.time is None else parse(self.time),
+            panel=self.panel,
             data_name=self.data,
         )
         spec.check()
         readings = {name: Reading(column.type, column.style, settled=True) for name, column in self.columns.items()}
-        return ModelSet(spec, readings, self.by, {})
+        return ModelSet(spec, readings, self.by, {}, self.fitted_at, self.warnings, self.history)
 
 
 class VariableRecord(Struct, omit_defaults=True):
@@ -98,6 +113,7 @@ class VariableRecord(Struct, omit_defaults=True):
 class ScopeRecord(Struct, omit_defaults=True):
     centres: dict[str, float] = {}
     constants: dict[str, Any] = {}
+    labels_bare_dates_only: bool = False
 
 
 class Group(Struct, kw_only=True):
@@ -113,9 +129,11 @@ class Group(Struct, kw_only=True):
     vcov: str
     separated: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    residuals: ResidualSummary | None = None
     variables: dict[str, VariableRecord]
     outcomes: tuple[str, ...]
     scopes: dict[Literal["terms", "response", "amounts", "subset"], ScopeRecord]
+    step: Step | None = None
     shift: list[float]
     shifted_estimates: list[float]
     covariance_root: list[list[float | None]]
@@ -137,6 +155,7 @@ class Group(Struct, kw_only=True):
             vcov=fit.vcov_label,
             separated=fit.separated,
             warnings=model.warnings,
+            residuals=model.residuals,
             variables={label: VariableRecord.of(coding) for label, coding in fit.design.codings.items()},
             outcomes=fit.design.outcomes,
             scopes={
@@ -144,6 +163,7 @@ class Group(Struct, kw_only=True):
                 for role, scope in scopes.items()
                 if scope.centres or scope.constants
             },
+            step=fit.evaluator.step,
             shift=fit.linear.shift.tolist(),
             shifted_estimates=fit.linear.coefficients.tolist(),
             covariance_root=[list(dropwhile(lambda value: value == 0, row)) for row in fit.covariance.root.tolist()],
@@ -161,10 +181,12 @@ class Group(Struct, kw_only=True):
             raise ValueError("the coefficients do not match the formula")
         dates = frozenset(name for name, reading in models.readings.items() if reading.kind == "date")
         saved: dict[Any, ScopeRecord] = self.scopes
-        records = (saved.get(role, ScopeRecord()) for role in Scopes._fields)
+        scopes = Scopes(
+            *(Scope(dates, *msgspec.structs.astuple(saved.get(role, ScopeRecord()))) for role in Scopes._fields)
+        )
         statistics = {name: math.nan if value is None else value for name, value in self.statistics.items()}
         fit = Fit(
-            evaluator=Evaluator(spec, Scopes(*(Scope(dates, each.centres, each.constants) for each in records))),
+            evaluator=Evaluator(spec, scopes, self.step),
             design=design,
             coefficients=estimates,
             linear=Linear(shift, shifted),
@@ -175,4 +197,4 @@ class Group(Struct, kw_only=True):
             vcov_label=self.vcov,
             separated=self.separated,
         )
-        return Model(fit, self.baseline, self.warnings)
+        return Model(fit, self.baseline, self.warnings, self.residuals)

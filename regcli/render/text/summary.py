@@ -2,9 +2,10 @@
 
 import math
 
-from regcli.analysis.summary import ResidualSummary, Summary
+from regcli.analysis.summary import Summary
 from regcli.analysis.table import ResultTable
 from regcli.model.fit import Fit
+from regcli.model.model_set import ResidualSummary
 from regcli.render.escape import visible
 from regcli.render.grid import matrix_lines, named_vector_lines
 from regcli.render.numbers import format_column, zapped
@@ -18,7 +19,7 @@ def _residual_lines(fit: Fit, residuals: ResidualSummary, digits: int) -> list[s
     if not fit.statistics.df_residual:
         return [heading, f"ALL {fit.is_estimated.sum()} residuals are 0: no residual degrees of freedom!"]
     names, values = list(residuals.each), list[float | None](residuals.each.values())
-    if residuals.quartiles is not None:
+    if not residuals.each:
         names, values = ["Min", "1Q", "Median", "3Q", "Max"], zapped(residuals.quartiles, digits + 1)
     return [heading, *named_vector_lines(names, format_column(values, digits))]
 

@@ -1,0 +1,93 @@
+"""The response over time, with the fit and any forecast: a panel for each unit."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from regcli.analysis.confint import wald_critical
+from regcli.analysis.forecast import Forecast
+from regcli.analysis.future import unit_labels
+from regcli.analysis.pictures.clouds import clouds
+from regcli.analysis.pictures.fitted import response_name
+from regcli.analysis.pictures.picture import Band, Layer, Line, Panel, Picture, Points, first_of, grid_columns
+from regcli.data.factors import Levels
+from regcli.engine.dataset import Dataset
+from regcli.engine.groups import group_name
+from regcli.model.estimators.estimator import Ability
+from regcli.model.fit import Fit, FitWithRows
+from regcli.model.rows import ModelRows
+from regcli.model.time.order import TIME
+from regcli.numeric.arrays import Floats
+from regcli.numeric.moments import Moments
+
+_MOST_PANELS, _MOST_PATHS, _STRETCHES = 12, 6, 1500
+_LEVEL = 0.95
+
+
+def _units(panel: Sequence[str], rows: ModelRows) -> Levels:
+    return Levels.of(unit_labels([rows.key(name) for name in panel], len(rows)))
+
+
+def _of_unit(panel: Sequence[str], unit: str, rows: ModelRows) -> ModelRows:
+    return rows.where(unit_labels([rows.key(name) for name in panel], len(rows)).recode({unit: 0}) == 0)
+
+
+def _sums_over_time(fit: Fit, span: Moments, rows: ModelRows) -> Floats:
+    stretches = np.rint((rows.time - span.low) / (span.high - span.low or 1) * _STRETCHES).astype(np.intp)
+    eta, variance = fit.predictor(rows, with_variance=True)
+    margin = wald_critical(fit, _LEVEL) * np.sqrt(variance)
+    means = map(fit.family.link.mean, (eta, eta - margin, eta + margin))
+    return np.array([np.bincount(stretches, values, _STRETCHES + 1) for values in (None, rows.time, *means)])
+
+
+def _fit_layers(fit: Fit, data: Dataset[ModelRows]) -> tuple[list[Layer], bool]:
+    """And whether they are means, over rows that are too close in time to draw apart."""
+    span = data.fold(lambda rows: Moments.of(rows.time))
+    sums = data.fold(partial(_sums_over_time, fit, span))
+    counts = sums[0, sums[0] > 0]
+    times, fits, *ends = sums[1:, sums[0] > 0] / counts
+    band = Band(times, np.minimum(*ends), np.maximum(*ends), label=f"{_LEVEL:.0%} confidence band")
+    return [band, Line(times, fits, 0, label="Fit", is_thin=len(counts) > 100)], bool(counts.max() > 1)
+
+
+def _forecast_layers(forecast: Forecast, panel: Sequence[str], unit: str, band: str) -> list[Layer]:
+    units = unit_labels([forecast.rows.columns[name] for name in panel], len(forecast.rows))
+    paths = np.flatnonzero(units.recode({unit: 0}) == 0).reshape(-1, forecast.ahead)
+    layers: list[Layer] = []
+    for number, path in enumerate(paths[:_MOST_PATHS]):
+        times, found, series = forecast.rows.numbers(TIME)[path], forecast.predictions.take(path), number + 1
+        label = "Forecast" if len(paths) == 1 else f"Forecast {series}"
+        is_lone = forecast.ahead == 1
+        layers.append(
+            Band(times, found.numbers("lwr"), found.numbers("upr"), series, False, "" if number else band, is_lone)
+        )
+        fits = found.numbers("fit")
+        layers.append(
+            Points(times, fits, series, label=label, is_marked=True)
+            if is_lone
+            else Line(times, fits, series, label=label)
+        )
+    return layers
+
+
+def series_picture(fitted: FitWithRows, forecast: Forecast | None) -> Picture:
+    fit, spec, data = fitted.fit, fitted.fit.spec, fitted.frame.weighted_data()
+    assert spec.time
+    band = f"95% {'prediction' if fit.has(Ability.PREDICTION_INTERVAL) else 'confidence'} interval"
+    units, panels, captions = data.fold(partial(_units, spec.panel)).ordered(), [], []
+    for unit in units[:_MOST_PANELS]:
+        own = data.derive(partial(_of_unit, spec.panel, unit)) if spec.panel else data
+        (cloud,) = clouds(own, lambda rows: [rows.time, rows.response], [(0, 1)])
+        of_fit, is_mean = _fit_layers(fit, own)
+        layers = [cloud, *of_fit, *(_forecast_layers(forecast, spec.panel, unit, band) if forecast else [])]
+        title = group_name(spec.panel, tuple(unit.split("\0"))) if spec.panel else ""
+        is_date = fit.evaluator.scopes.subset.is_date(spec.time)
+        panels.append(Panel(title, spec.time.text, response_name(fit), layers, x_is_date=is_date))
+        if is_mean:
+            captions = ["The line and its band are means over the rows at about each time."]
+    return Picture(
+        fit.formula.text, panels, min(grid_columns(len(panels)), 2), [*first_of(units, _MOST_PANELS), *captions]
+    )

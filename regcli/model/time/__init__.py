@@ -1,0 +1,1 @@
+"""When each row is, and whose: the step between times, rows in order, and lags."""
