@@ -53,7 +53,7 @@ def test_a_report_does_without_the_checks_that_cannot_be_made(regcli, doubling):
 
 
 def test_no_other_code_asks_which_estimator_it_has():
-    names = "|".join(kind.__name__ for kind in ESTIMATORS.values())
+    names = "|".join(kind for _, kind in ESTIMATORS.values())
     asking = re.compile(rf"\b({names})\b|estimators\.(linear|generalised|irls)|estimator\.name (==|!=|in)")
     outside = [path for path in (ROOT / "regcli").rglob("*.py") if path.parent.name != "estimators"]
     assert [path.name for path in outside if asking.search(path.read_text(encoding="utf-8"))] == []

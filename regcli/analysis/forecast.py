@@ -14,7 +14,7 @@ from regcli.data.chunk import Chunk, Column, Factor
 from regcli.data.dates import spell_date
 from regcli.model.fit import FitWithRows
 from regcli.model.model_set import Model
-from regcli.model.time.order import TIME
+from regcli.model.time.table import TIME
 from regcli.notes import Notes
 
 

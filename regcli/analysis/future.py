@@ -23,8 +23,9 @@ from regcli.model.fit import FitWithRows
 from regcli.model.model_set import Model
 from regcli.model.rows import ModelRows
 from regcli.model.time.lagging import describe_step, lagged, table_in_order
-from regcli.model.time.order import PLACE, TIME, TOLERANCE
+from regcli.model.time.order import PLACE, TOLERANCE
 from regcli.model.time.step import Step
+from regcli.model.time.table import TIME
 from regcli.notes import Notes, counted
 from regcli.numeric.arrays import Floats, Integers
 

@@ -11,9 +11,8 @@ from regcli.data.chunk import Chunk
 from regcli.engine.dataset import Dataset
 from regcli.engine.quantiles import QUARTILES, quantiles
 from regcli.errors import UsageError
-from regcli.model.fit import Fit, FitWithRows, RowFit
+from regcli.model.fit import Fit, FitWithRows, ResidualSummary, RowFit
 from regcli.model.logarithm import logarithm
-from regcli.model.model_set import ResidualSummary
 from regcli.model.rows import ModelRows
 from regcli.model.spec import Spec
 from regcli.numeric.distributions import t_p_value

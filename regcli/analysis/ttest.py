@@ -15,7 +15,7 @@ from regcli.model.evaluator import learn_evaluator
 from regcli.model.frame import build_frame
 from regcli.model.rows import ModelRows
 from regcli.model.spec import Spec
-from regcli.model.time.lagging import with_lags
+from regcli.model.time.table import with_lags
 from regcli.notes import Notes, listed, quoted
 from regcli.numeric.distributions import t_critical, t_p_value
 from regcli.numeric.moments import Moments

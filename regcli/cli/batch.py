@@ -158,7 +158,7 @@ class BatchScorer:
         return Timing(*self._plan.clock, model.fit.evaluator.scopes.subset) if self._plan.clock else None
 
     def _summariser(self, model: Model) -> Summariser:
-        plan, history = self._plan, model.baseline.history
+        plan, history = self._plan, model.history
         assert history
         scope = self._own_scope if plan.is_own_subset else model.fit.evaluator.scopes.subset
         origin, cap = typical_predictor(next(iter(plan.models.groups.values())).fit), history.errors.cap

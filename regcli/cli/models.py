@@ -15,7 +15,8 @@ from regcli.engine.load import Table
 from regcli.errors import UsageError
 from regcli.formula.parser import fail, parse
 from regcli.formula.parts import parse_formula
-from regcli.model.covariances.choice import parse_vcov
+from regcli.model.covariances.classical import Classical
+from regcli.model.covariances.vcov import Vcov
 from regcli.model.estimators.choice import choose_estimator
 from regcli.model.fit import Fit, FitWithRows, separation_warning
 from regcli.model.fitting import fit_model
@@ -26,6 +27,14 @@ if TYPE_CHECKING:
     from regcli.model.model_set import ModelSet
 
 T = TypeVar("T")
+
+
+def _chosen_vcov(text: str | None) -> Vcov:
+    if text is None:
+        return Classical()
+    from regcli.model.covariances.choice import parse_vcov
+
+    return parse_vcov(text)
 
 
 def specify(session: Session, text: str) -> Spec:
@@ -39,7 +48,7 @@ def specify(session: Session, text: str) -> Spec:
         baselines={name: clean(level) for name, level in options.ref},
         time=None if options.time is None else parse(options.time),
         panel=options.panel,
-        vcov=parse_vcov("classical" if options.vcov is None else options.vcov),
+        vcov=_chosen_vcov(options.vcov),
     )
     spec.check()
     for power in spec.formula.main.idle_powers:

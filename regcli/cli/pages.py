@@ -7,7 +7,7 @@ from regcli.cli.session import Session
 from regcli.cli.settings import MailOptions
 from regcli.data.source import Source
 from regcli.render.document import Document, as_html, as_markdown, as_plain_text
-from regcli.render.pages import with_record
+from regcli.render.page_parts import with_record
 
 
 class PageWriter:

@@ -61,11 +61,10 @@ class Saver:
     def model(self, fitted: FitWithRows, notes: Notes) -> Model:
         baseline = full_baseline(fitted)
         residuals = residual_summary(fitted) if fitted.fit.has(Ability.ADDITIVE_ERRORS) else None
-        if fitted.fit.converged:
-            baseline.history = self._recorder.add(fitted, baseline)
-        else:
+        if not fitted.fit.converged:
             notes.fall_short("a fit that did not converge is not saved")
-        return Model(fitted.fit, baseline, notes.warnings(), residuals)
+        history = self._recorder.add(fitted, baseline) if fitted.fit.converged else None
+        return Model(fitted.fit, baseline, notes.warnings(), residuals, history)
 
     def write(self, path: str) -> None:
         if self.models.groups:

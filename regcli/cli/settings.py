@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from regcli.data.options import InputOptions
 
 Record = TypeVar("Record", "ModelOptions", InputOptions, "OutputOptions", "MailOptions", "RunOptions")
 
 
-@dataclass(frozen=True)
-class ModelOptions:
+class ModelOptions(NamedTuple):
     family: str | None = None
     link: str | None = None
     weights: str | None = None
@@ -26,11 +24,10 @@ class ModelOptions:
 
     def given(self) -> list[str]:
         """The options that were typed."""
-        return [f"--{name}" for name, value in vars(self).items() if value]
+        return [f"--{name}" for name, value in self._asdict().items() if value]
 
 
-@dataclass(frozen=True)
-class OutputOptions:
+class OutputOptions(NamedTuple):
     output: str | None = None
     format: str | None = None
     table: str | None = None
@@ -41,25 +38,22 @@ class OutputOptions:
     plot: str | None = None
 
 
-@dataclass(frozen=True)
-class MailOptions:
+class MailOptions(NamedTuple):
     to: Sequence[str] = ()
     sender: str | None = None
     subject: str | None = None
 
 
-@dataclass(frozen=True)
-class RunOptions:
+class RunOptions(NamedTuple):
     threads: int | None = None
     scheduler: str | None = None
 
 
 def _record(kind: type[Record], values: Mapping[str, Any]) -> Record:
-    return kind(**{field.name: values[field.name] for field in fields(kind) if field.name in values})
+    return kind(**{name: values[name] for name in kind.__annotations__ if name in values})
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     model: ModelOptions
     input: InputOptions
     output: OutputOptions

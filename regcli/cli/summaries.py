@@ -1,8 +1,10 @@
 """The result of `fit`."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from regcli.analysis import summary
 from regcli.analysis.table import ResultTable
@@ -11,13 +13,15 @@ from regcli.cli.output import Result
 from regcli.cli.session import Session
 from regcli.engine.groups import Key, group_name
 from regcli.errors import UsageError
-from regcli.model.baseline import Baseline, readable_baseline
 from regcli.model.estimators.estimator import Ability
-from regcli.model.fit import Fit, FitWithRows
-from regcli.model.model_set import Model, ResidualSummary
+from regcli.model.fit import Fit, FitWithRows, ResidualSummary
 from regcli.model.spec import Spec
 from regcli.notes import Notes
 from regcli.render.text.summary import summary_text
+
+if TYPE_CHECKING:
+    from regcli.model.baseline import Baseline
+    from regcli.model.model_set import Model
 
 
 class Wishes(NamedTuple):
@@ -29,7 +33,9 @@ class Wishes(NamedTuple):
             summary.check_exponentiable(spec)
 
 
-def _result(fit: Fit, baseline: Baseline, residuals: Callable[[], ResidualSummary] | None, wishes: Wishes) -> Result:
+def _result(
+    fit: Fit, baseline: Baseline | None, residuals: Callable[[], ResidualSummary] | None, wishes: Wishes
+) -> Result:
     reading = []
     tables: dict[str, Callable[[], ResultTable]] = {
         "coefficients": partial(summary.coefficients, fit, wishes.exponentiate),
@@ -38,7 +44,7 @@ def _result(fit: Fit, baseline: Baseline, residuals: Callable[[], ResidualSummar
     if residuals:
         tables["residuals"] = lambda: summary.residual_table(residuals())
     tables["covariance"] = partial(summary.covariance, fit)
-    if wishes.in_words:
+    if wishes.in_words and baseline:
         from regcli.analysis.explain import explain
 
         reading = explain(fit, baseline)
@@ -60,7 +66,11 @@ def _result_of(model: Model, wishes: Wishes) -> Result:
 
 def print_fit(session: Session, path: str, formula: str, wishes: Wishes) -> None:
     def analyse(fitted: FitWithRows, notes: Notes) -> Result:
-        baseline = readable_baseline(fitted) if wishes.in_words else Baseline()
+        baseline = None
+        if wishes.in_words:
+            from regcli.model.baseline import readable_baseline
+
+            baseline = readable_baseline(fitted)
         residuals = partial(summary.residual_summary, fitted) if fitted.fit.has(Ability.ADDITIVE_ERRORS) else None
         return _result(fitted.fit, baseline, residuals, wishes)
 

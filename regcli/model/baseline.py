@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -22,7 +22,6 @@ from regcli.formula.parts import Formula
 from regcli.model.counts import counts_of, dispersion
 from regcli.model.fit import FitWithRows
 from regcli.model.frame import Frame
-from regcli.model.history.records import GroupHistory
 from regcli.model.rows import ModelRows
 from regcli.model.smearing import Smearing, smearing
 from regcli.numeric.arrays import Floats, Mask
@@ -70,15 +69,6 @@ class Baseline:
     """Of each numeric variable that has only two."""
     overdispersion: float = 1.0
     """How many times the variance is what the family assumes, where that is clearly more than once."""
-    history: GroupHistory | None = None
-
-    def suits(self, numbers: Set[str], labels: Set[str]) -> bool:
-        """Whether it can belong to a saved fit with these columns."""
-        return (
-            self.history is not None
-            and self.history.inputs.keys() <= self.ranges.keys() <= numbers
-            and self.level_counts.keys() <= labels
-        )
 
 
 def describe_inputs(frame: Frame) -> Baseline:
@@ -157,7 +147,6 @@ def readable_baseline(fitted: FitWithRows) -> Baseline:
 
 
 def full_baseline(fitted: FitWithRows) -> Baseline:
-    """With all but the history."""
     baseline = describe_inputs(fitted.frame)
     readable = readable_baseline(fitted)
     baseline.two_values, baseline.overdispersion = readable.two_values, readable.overdispersion

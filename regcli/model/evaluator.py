@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import Flag, auto
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -22,10 +22,12 @@ from regcli.formula.syntax import Name, Node
 from regcli.model.rows import ModelRows
 from regcli.model.selection import Account, Gaps, select
 from regcli.model.spec import Spec
-from regcli.model.time.lagging import LaggedTable
-from regcli.model.time.step import Step
+from regcli.model.time.table import LaggedTable
 from regcli.notes import Notes, listed
 from regcli.numeric.arrays import Floats, Mask
+
+if TYPE_CHECKING:
+    from regcli.model.time.step import Step
 
 
 class Role(Flag):

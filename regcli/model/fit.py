@@ -110,6 +110,14 @@ class Fit:
         return eta, matrix.variances(self.covariance) if with_variance else np.zeros(len(eta))
 
 
+@dataclass(frozen=True)
+class ResidualSummary:
+    are_weighted: bool
+    quartiles: list[float]
+    each: dict[str, float]
+    """By R's row name, if there are so few that R prints them in place of the quartiles."""
+
+
 def separation_warning(fit: Fit) -> str:
     outcome = "the outcome" if fit.family.is_binomial else "a count of zero"
     return (

@@ -10,7 +10,7 @@ from regcli.model.evaluator import learn_evaluator
 from regcli.model.fit import Fit, FitWithRows
 from regcli.model.frame import build_frame
 from regcli.model.spec import Spec
-from regcli.model.time.lagging import with_lags
+from regcli.model.time.table import with_lags
 from regcli.notes import Notes, listed
 
 

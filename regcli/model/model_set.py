@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,18 +15,11 @@ from regcli.engine.groups import Key
 from regcli.engine.load import Table
 from regcli.errors import DataError, UsageError
 from regcli.model.baseline import Baseline
-from regcli.model.fit import Fit
-from regcli.model.history.records import History
+from regcli.model.fit import Fit, ResidualSummary
 from regcli.model.spec import Spec
-from regcli.model.time.lagging import add_lags
 
-
-@dataclass(frozen=True)
-class ResidualSummary:
-    are_weighted: bool
-    quartiles: list[float]
-    each: dict[str, float]
-    """By R's row name, if there are so few that R prints them in place of the quartiles."""
+if TYPE_CHECKING:
+    from regcli.model.history.records import GroupHistory, History
 
 
 @dataclass(frozen=True)
@@ -35,11 +29,16 @@ class Model:
     warnings: tuple[str, ...] = ()
     """Those that the fit gave."""
     residuals: ResidualSummary | None = None
+    history: GroupHistory | None = None
 
     def ready(self, table: Table) -> Table:
         """New rows with the lags that the model needs, which come from the rows themselves."""
         evaluator = self.fit.evaluator
-        return add_lags(evaluator.spec, table, evaluator.scopes.subset, evaluator.step) if evaluator.step else table
+        if evaluator.step is None:
+            return table
+        from regcli.model.time.lagging import add_lags
+
+        return add_lags(evaluator.spec, table, evaluator.scopes.subset, evaluator.step)
 
 
 @dataclass

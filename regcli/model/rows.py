@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from regcli.data.chunk import Chunk, Column, private_name
-from regcli.model.time.order import TIME
+from regcli.model.time.table import TIME
 from regcli.numeric.arrays import Floats
 
 _RESPONSE, _WEIGHTS, _OFFSET, _TRIALS = map(private_name, ("response", "weights", "offset", "trials"))
@@ -68,6 +68,9 @@ class ModelRows(Chunk):
     @property
     def time(self) -> Floats:
         return self.numbers(TIME)
+
+    def has_derived(self, name: str) -> bool:
+        return _DERIVED + name in self.columns
 
     def derived(self, name: str) -> Floats:
         """What an analysis has worked out and kept for later passes."""

@@ -116,6 +116,14 @@ class Matrix:
             result += indicators.pick(coefficients)
         return result
 
+    def sums(self, factors: Floats) -> Floats:
+        """Each column's product with `factors`, summed over the rows."""
+        sums = np.zeros(self.width)
+        sums[self.dense_at] = np.asarray(self.dense).reshape(len(self.dense), self.rows) @ factors
+        for part in self.indicators:
+            sums[part.at] = part.sums(factors)
+        return sums
+
     def scale(self, factors: Floats) -> Matrix:
         """Each row times its factor. The dense columns must be a block of our own, which is overwritten."""
         assert isinstance(self.dense, np.ndarray)

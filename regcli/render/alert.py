@@ -6,17 +6,20 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from regcli.analysis.check.findings import FAIL, FEED, MODEL, NOTED, Finding
 from regcli.analysis.check.verdict import Batch, Verdict
-from regcli.analysis.pictures.picture import Picture
 from regcli.analysis.table import ResultTable
 from regcli.data.dates import spell_date
 from regcli.engine.groups import Key, group_name
 from regcli.notes import counted, listed
 from regcli.render.document import Document, Heading, Item, Items, Paragraph
-from regcli.render.pages import image_blocks
+from regcli.render.page_parts import image_blocks
 from regcli.render.tables import display
+
+if TYPE_CHECKING:
+    from regcli.analysis.pictures.picture import Picture
 
 _MOST_GROUPS, _MOST_NOTED, _WORST_SHOWN, _SUBJECT_LENGTH = 3, 4, 5, 69
 _USUAL_SDS = 2

@@ -20,7 +20,7 @@ from regcli.numeric.special import special
 TESTS = ("bias", "error_size", "coverage", "calibration_slope")
 # Less than these does not matter, however sure it is.
 _BIAS_SDS, _BIAS_SHARE, _SIZE_RATIO, _COVERAGE_FALL, _SLOPE_GAP = 0.25, 0.1, 1.25, 0.1, 0.2
-_BEYOND_WORST, _MOST_WIDENING = 1.15, 0.5
+_BEYOND_WORST, _MOST_WIDENING = 1.1, 0.5
 _FEWEST_FOR_SPREAD, _FEWEST_FOR_SLOPE = 3, 5
 
 
@@ -59,7 +59,8 @@ class ErrorTests:
     def _chance(self, name: str, then: Score, gap: float, sides: int, fit_variance: float = 0) -> tuple[float, float]:
         """The widest gap that chance explains, and the p-value of this one."""
         usual = MeanGap.of(then, self.now.rows, self.then.periods, self.length, fit_variance, self.dilution)
-        tests = sides * len(TESTS) * self.groups
+        # A bias in all the rows is the commonest way for a model to fail, and has a share of chance to itself.
+        tests = sides if name == BIAS and self.groups == 1 else sides * len(TESTS) * self.groups
         # Days differ in ways that no distribution foresees, so what the history has seen is never an alarm.
         worst = max(at_length(each, self.length, 0) for each in (then.worst, self.worst_of_groups.get(name, [])))
         limit = max(usual.limit(ALPHA / tests, gap if sides == 2 else 1), _BEYOND_WORST * worst * usual.sd)

@@ -222,10 +222,9 @@ class Summariser:
         return sums
 
     def _fit_error(self, errors: Errors) -> Floats:
-        covariance = self.model.fit.covariance
-        direction = errors.matrix.shifted(covariance.shift).scale(errors.scale)
-        sums = direction.group_sums(np.zeros(len(errors.places), np.intp), 1)[0]
-        return sums @ covariance.root * math.sqrt(self.scorer.overdispersion)
+        return (
+            errors.shifted.sums(errors.scale) @ self.model.fit.covariance.root * math.sqrt(self.scorer.overdispersion)
+        )
 
     def _error_sums(self, scored: ScoredRows, errors: Errors) -> ErrorSums:
         y, mu, weights = errors.rows.response, errors.mean, errors.rows.weights_or_ones

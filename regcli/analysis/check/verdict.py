@@ -38,8 +38,8 @@ class ScoredGroup:
 
     @property
     def history(self) -> GroupHistory:
-        assert self.model.baseline.history
-        return self.model.baseline.history
+        assert self.model.history
+        return self.model.history
 
 
 @dataclass

@@ -93,7 +93,7 @@ def _absent_by_periods(
 
 def missing_groups(models: ModelSet, present: Collection[Key], rows: int, periods: Floats) -> Finding:
     history = models.history
-    groups = {key: model.baseline.history for key, model in models.groups.items() if model.baseline.history}
+    groups = {key: model.history for key, model in models.groups.items() if model.history}
     assert history
     absent = sorted((key for key in groups if key not in present), key=lambda key: -groups[key].counts.rows)
     p_value = 1.0

@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from regcli.analysis.diagnostics.influence import PREDICTOR, WORKING_RESIDUAL, WORKING_WEIGHT
+from regcli.analysis.diagnostics.influence import PREDICTOR, WORKING_RESIDUAL, working_weights
 from regcli.analysis.diagnostics.residual_tests import Test
 from regcli.design.design import NUMERIC
 from regcli.design.lags import inputs_of
@@ -37,7 +37,7 @@ _MOST_COLUMNS_FOR_CURVATURE = 100
 def _widened(regressors: Callable[[ModelRows], Matrix], extra: _Extra, rows: ModelRows) -> RowFit:
     """The fit as it stands, with more regressors."""
     matrix, predictor = regressors(rows).beside(*extra(rows)), rows.derived(PREDICTOR)
-    return RowFit(matrix, predictor, predictor, rows.derived(WORKING_RESIDUAL), rows.derived(WORKING_WEIGHT))
+    return RowFit(matrix, predictor, predictor, rows.derived(WORKING_RESIDUAL), working_weights(rows))
 
 
 def _beside_residuals(

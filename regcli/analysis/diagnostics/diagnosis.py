@@ -64,7 +64,11 @@ def _measure(influence: Influence, kept: tuple[str, ...], rows: ModelRows) -> tu
         _Extremes.of(ModelRows({}, rows.rows).having(derived=measures)),
         int((rows.response <= 0).sum()),
     ]
-    return rows.having(derived={name: measures[name] for name in kept}), summaries
+    derived = {name: measures[name] for name in kept}
+    # Weights that are all one take no room.
+    if influence.has_additive_errors and rows.weights is None:
+        del derived[WORKING_WEIGHT]
+    return rows.having(derived=derived), summaries
 
 
 class Diagnosis:

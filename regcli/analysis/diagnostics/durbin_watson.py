@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from regcli.analysis.diagnostics.influence import PEARSON, WORKING_WEIGHT
+from regcli.analysis.diagnostics.influence import PEARSON, working_weights
 from regcli.analysis.diagnostics.residual_tests import FEW_ROWS, Test
 from regcli.engine.dataset import Dataset
 from regcli.model.fit import FitWithRows
@@ -61,7 +61,7 @@ def _chance_of_negative(weights: Floats) -> float:
 
 def _p_value_given_regressors(fitted: FitWithRows, rows: ModelRows, is_pair: Mask, statistic: float) -> float:
     count, unscaled = len(rows), fitted.solution.unscaled
-    basis = unscaled.root.T @ fitted.regressors(rows).to_array(unscaled.shift) * np.sqrt(rows.derived(WORKING_WEIGHT))
+    basis = unscaled.root.T @ fitted.regressors(rows).to_array(unscaled.shift) * np.sqrt(working_weights(rows))
     if count < _EXACT_BELOW:
         differences = np.diff(np.linalg.svd(basis)[2][len(basis) :]) * is_pair
         return _chance_of_negative(np.linalg.eigvalsh(differences @ differences.T) - statistic)

@@ -24,6 +24,11 @@ MEASURES = ("fitted", "residual", "std_residual", "stud_residual", "hat", "cooks
 PEARSON, PREDICTOR, WORKING_RESIDUAL, WORKING_WEIGHT = "pearson", "predictor", "working residual", "working weight"
 
 
+def working_weights(rows: ModelRows) -> Floats:
+    """Of rows that a `Diagnosis` has kept."""
+    return rows.derived(WORKING_WEIGHT) if rows.has_derived(WORKING_WEIGHT) else np.ones(len(rows))
+
+
 @dataclass(frozen=True)
 class Influence:
     """R's measures. Unless the errors are additive, the residuals are deviance residuals."""
@@ -72,11 +77,14 @@ class Influence:
         hat[hat > 1 - 1e-12] = 1
         # A row of leverage 1 or weight 0 has no standardised residual.
         room = np.where((hat < 1) & (prior > 0) & (self.deviance > 0), 1 - hat, np.nan)
-        root_room, residual = np.sqrt(room), y - fitted.mean
-        pearson = residual * np.sqrt(prior / self.family.variance(fitted.mean))
+        root_room = np.sqrt(room)
         if self.has_additive_errors:
+            residual = fitted.residuals
+            pearson = residual if rows.weights is None else residual * np.sqrt(prior)
             scaled = studentised = pearson / root_room
         else:
+            residual = y - fitted.mean
+            pearson = residual * np.sqrt(prior / self.family.variance(fitted.mean))
             squares = np.maximum(prior * self.family.unit_deviance(y, fitted.mean), 0)
             residual = np.copysign(np.sqrt(squares), residual)
             scaled = residual / root_room

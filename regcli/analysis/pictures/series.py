@@ -19,7 +19,7 @@ from regcli.engine.groups import group_name
 from regcli.model.estimators.estimator import Ability
 from regcli.model.fit import Fit, FitWithRows
 from regcli.model.rows import ModelRows
-from regcli.model.time.order import TIME
+from regcli.model.time.table import TIME
 from regcli.numeric.arrays import Floats
 from regcli.numeric.moments import Moments
 

@@ -48,7 +48,7 @@ def command(
     from regcli.cli.output import Result
     from regcli.cli.pages import PageWriter
     from regcli.render.destination import is_terminal
-    from regcli.render.pages import GROUPS_WITH_PICTURES, report_page
+    from regcli.render.report_page import GROUPS_WITH_PICTURES, report_page
 
     output = session.output
     writer = PageWriter(session, "text" if is_terminal(output.path) else "html")

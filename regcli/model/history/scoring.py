@@ -52,7 +52,8 @@ class Errors(NamedTuple):
     places: Integers
     """In the chunk."""
     rows: ModelRows
-    matrix: Matrix
+    shifted: Matrix
+    """The regressors less the fit's shift."""
     predictor: Floats
     mean: Floats
     standardised: Floats
@@ -139,7 +140,8 @@ class Scorer:
     def _errors(self, rows: ModelRows, places: Integers) -> Errors:
         fit, family = self.fit, self.fit.family
         y, weights, matrix = rows.response, rows.weights_or_ones, fit.design.matrix(rows)
-        eta = with_offset(matrix.times(fit.linear), rows)
+        shifted = matrix.shifted(fit.linear.shift)
+        eta = with_offset(shifted.dot(fit.linear.coefficients), rows)
         mu = family.link.mean(eta)
         dispersion = fit.dispersion * self.overdispersion or _ROUNDING**2 * (1 + mu**2)
         own_variance = variance = np.abs(family.variance(mu)) * dispersion / weights
@@ -169,7 +171,7 @@ class Scorer:
         centred = eta - self.origin
         is_large, scale = np.abs(normal) > LARGE_ERROR, np.nan_to_num(slope * unit, posinf=0)
         return Errors(
-            places, rows, matrix, eta, mu, standardised, scores, is_large, unit, scale, centred, leverage / widening
+            places, rows, shifted, eta, mu, standardised, scores, is_large, unit, scale, centred, leverage / widening
         )
 
     def _as_normal(self, standardised: Floats) -> Floats:

@@ -83,7 +83,11 @@ def _rehearse(model: Model, models: ModelSet) -> None:
         fit.evaluator.scopes.subset.numbers(parse(models.history.clock.time), made_up_rows(readings))
     inputs = readings.keys() & {*models.by, *fit.spec.inputs}
     numbers = {name for name in inputs if readings[name].kind in NUMERIC_KINDS}
-    if not model.baseline.suits(numbers, inputs - numbers) or fit.statistics.nobs < 1 or fit.statistics.n_dropped < 0:
+    baseline, described = model.baseline, model.history.inputs if model.history else {}
+    is_described = (
+        described.keys() <= baseline.ranges.keys() <= numbers and baseline.level_counts.keys() <= inputs - numbers
+    )
+    if not is_described or fit.statistics.nobs < 1 or fit.statistics.n_dropped < 0:
         raise ValueError("its statistics do not match its formula")
 
 

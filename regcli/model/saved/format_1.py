@@ -63,9 +63,8 @@ def _group(group: dict[str, Any], family: str | None) -> dict[str, Any]:
     baseline = group["baseline"] | {
         "smearing": None if factor is None else {"factor": factor},
         "overdispersion": _overdispersion(group, family),
-        "history": _history(group, family),
     }
-    return group | {"scopes": scopes, "baseline": baseline}
+    return group | {"scopes": scopes, "baseline": baseline, "history": _history(group, family)}
 
 
 def upgraded(document: dict[str, Any]) -> dict[str, Any]:

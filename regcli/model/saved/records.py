@@ -19,11 +19,11 @@ from regcli.formula.parser import parse
 from regcli.formula.parts import parse_formula
 from regcli.model.baseline import Baseline
 from regcli.model.covariances.choice import parse_vcov
-from regcli.model.estimators.choice import ESTIMATORS
+from regcli.model.estimators.choice import estimator_class
 from regcli.model.evaluator import Evaluator, Scopes
-from regcli.model.fit import Fit
-from regcli.model.history.records import History
-from regcli.model.model_set import Model, ModelSet, ResidualSummary
+from regcli.model.fit import Fit, ResidualSummary
+from regcli.model.history.records import GroupHistory, History
+from regcli.model.model_set import Model, ModelSet
 from regcli.model.spec import Spec
 from regcli.model.time.step import Step
 from regcli.numeric.matrix import Covariance, Linear
@@ -82,7 +82,7 @@ class Head(Struct, kw_only=True):
     def without_groups(self) -> ModelSet:
         spec = Spec(
             formula=parse_formula(self.formula, self.dot),
-            estimator=msgspec.convert(self.estimator, ESTIMATORS[self.estimator["kind"]]),
+            estimator=msgspec.convert(self.estimator, estimator_class(self.estimator["kind"])),
             weights=None if self.weights is None else parse(self.weights),
             conditions=tuple(map(parse, self.subset)),
             vcov=parse_vcov(self.vcov),
@@ -139,10 +139,12 @@ class Group(Struct, kw_only=True):
     covariance_root: list[list[float | None]]
     """Without the leading zeros of each row."""
     baseline: Baseline
+    history: GroupHistory
 
     @classmethod
     def of(cls, key: Key, model: Model) -> Group:
         fit = model.fit
+        assert model.history
         scopes: dict[Any, Scope] = fit.evaluator.scopes._asdict()
         return cls(
             group=key,
@@ -168,6 +170,7 @@ class Group(Struct, kw_only=True):
             shifted_estimates=fit.linear.coefficients.tolist(),
             covariance_root=[list(dropwhile(lambda value: value == 0, row)) for row in fit.covariance.root.tolist()],
             baseline=model.baseline,
+            history=model.history,
         )
 
     def model(self, models: ModelSet) -> Model:
@@ -197,4 +200,4 @@ class Group(Struct, kw_only=True):
             vcov_label=self.vcov,
             separated=self.separated,
         )
-        return Model(fit, self.baseline, self.warnings, self.residuals)
+        return Model(fit, self.baseline, self.warnings, self.residuals, self.history)

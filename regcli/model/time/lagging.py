@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -17,16 +17,9 @@ from regcli.engine.ordering import with_earlier_rows
 from regcli.errors import DataError
 from regcli.formula.syntax import Node
 from regcli.model.spec import Spec
-from regcli.model.time.order import PLACE, TIME, TOLERANCE, InOrder, in_time_order, rows_back
+from regcli.model.time.order import PLACE, TOLERANCE, InOrder, in_time_order, rows_back
 from regcli.model.time.step import Step
-from regcli.notes import Notes
-
-
-@dataclass(frozen=True)
-class LaggedTable(Table):
-    """Its rows are in order of unit and time, and those that have no time or unit come last."""
-
-    step: Step
+from regcli.model.time.table import TIME, LaggedTable
 
 
 def _timed(time: Node, panel: Sequence[str], scope: Scope, chunk: Chunk) -> tuple[Chunk, int]:
@@ -99,12 +92,3 @@ def describe_step(time: Node, step: Step) -> str:
     if step.kind == "previous":
         return f"{time.text} has no regular spacing, so a step is to the previous time in the data"
     return f"a step of {time.text} is {step.length}"
-
-
-def with_lags(spec: Spec, table: Table, notes: Notes) -> Table:
-    """The table as it is, if the model has no lags or the table has them."""
-    if spec.time is None or not spec.lagged_inputs or isinstance(table, LaggedTable):
-        return table
-    table = add_lags(spec, table, time_scope(spec, table))
-    notes.note(describe_step(spec.time, table.step))
-    return table

@@ -16,9 +16,10 @@ from regcli.engine.dataset import Dataset
 from regcli.engine.ordering import sorted_by
 from regcli.errors import TwinError
 from regcli.model.time.step import Spacing, Step
+from regcli.model.time.table import TIME
 from regcli.numeric.arrays import Floats, Integers
 
-TIME, PLACE = private_name("time"), private_name("place")
+PLACE = private_name("place")
 """The row k steps before another in its unit has a place k lower. Units lie further apart than any lag reaches."""
 UNIT_GAP = limits.LAG + 2
 TOLERANCE = 1e-3

@@ -4,8 +4,7 @@ import math
 
 from regcli.analysis.summary import Summary
 from regcli.analysis.table import ResultTable
-from regcli.model.fit import Fit
-from regcli.model.model_set import ResidualSummary
+from regcli.model.fit import Fit, ResidualSummary
 from regcli.render.escape import visible
 from regcli.render.grid import matrix_lines, named_vector_lines
 from regcli.render.numbers import format_column, zapped

@@ -1,52 +1,30 @@
-"""The page of `report`, and the parts that every page has."""
+"""The page of `report`."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
 
-import regcli
 from regcli.analysis.diagnostics.verdicts import ALLOWED_FOR, CAUTION, NEGLIGIBLE, OK, PROBLEM
 from regcli.analysis.pictures.estimates import group_interval_picture
-from regcli.analysis.pictures.picture import Picture
 from regcli.analysis.report import ModelReport
 from regcli.analysis.table import ResultTable
 from regcli.engine.groups import Key, group_name
 from regcli.model.fit import Fit
 from regcli.notes import Notes, counted, figure, listed
-from regcli.render.document import Block, Document, Heading, Image, Item, Items, Paragraph
+from regcli.render.document import Block, Document, Heading, Item, Items, Paragraph
+from regcli.render.page_parts import image_blocks
 from regcli.render.tables import display
 
 GROUPS_WITH_PICTURES, _GROUPS_IN_DETAIL = 8, 100
 _FORECAST_ROWS = 60
-_DOTS_PER_INCH = 150
 _DESCRIPTIONS = {
     "intervals": "The coefficients with their 95% intervals",
     "series": "The series with the fit and any forecast",
     "fit": "The data with the fitted model",
     "residuals": "Four plots of the residuals",
 }
-
-
-def image_blocks(picture: Picture | None, description: str) -> list[Block]:
-    from regcli.render.plot_image import image
-
-    if not picture or not picture.panels:
-        return []
-    return [Image(image(replace(picture, title=""), "png", _DOTS_PER_INCH), description, picture.columns > 1)]
-
-
-def _notes_blocks(notes: Notes) -> list[Block]:
-    items = [Item(f"{note.text}.", "Warning:" if note.is_warning else "", "bad") for note in notes.items]
-    return [Heading("Notes"), Items(items)] if items else []
-
-
-def _provenance(command: str, sums: Mapping[str, str]) -> list[Block]:
-    made = f"regcli {regcli.__version__}, {datetime.now().astimezone():%Y-%m-%d %H:%M %Z}"
-    files = [Item(f"{name}, SHA-256 {digest}", "Data:") for name, digest in sums.items()]
-    return [Heading("Provenance"), Items([Item(command, "Command:"), Item(made, "Made by:"), *files])]
 
 
 def _figures(fit: Fit) -> dict[str, float]:
@@ -157,8 +135,3 @@ def report_page(
             document.blocks.append(Heading(group_name(by, key)))
         document.blocks += _model_blocks(report, 3 if by else 2, with_images, digits)
     return document
-
-
-def with_record(document: Document, notes: Notes, command: str, sums: Mapping[str, str]) -> Document:
-    """With the notes and the provenance at its foot."""
-    return replace(document, blocks=[*document.blocks, *_notes_blocks(notes), *_provenance(command, sums)])
