@@ -20,6 +20,10 @@ class EmptyError(DataError):
     """A file has not even a header."""
 
 
+class EncodingError(DataError):
+    """Some bytes are not text in the encoding that was taken."""
+
+
 class TwinError(DataError):
     """Two rows have the same time and unit."""
 

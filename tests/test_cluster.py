@@ -104,6 +104,25 @@ def test_a_fault_on_a_worker_names_its_line(regcli, cluster, folder):
     assert regcli(*arguments, "--scheduler", cluster[0], code=1).err == regcli(*arguments, code=1).err
 
 
+def test_a_worker_notices_a_file_replaced_by_one_of_the_same_size(regcli, cluster, write, monkeypatch):
+    from regcli.engine.cluster import Cluster
+
+    path = write("y,x\n1,1\n2,3\n4,4\n")
+    read = Cluster.read
+
+    def read_after_a_change(*arguments):
+        def replaced_first(*submitted, **options):
+            write("y,x\n9,1\n2,3\n4,4\n")
+            return submit(*submitted, **options)
+
+        submit = arguments[0]._client.submit
+        monkeypatch.setattr(arguments[0]._client, "submit", replaced_first)
+        return read(*arguments)
+
+    monkeypatch.setattr(Cluster, "read", read_after_a_change)
+    assert "does not see the same" in regcli("fit", path, "y ~ x", "--scheduler", cluster[0], code=1).err
+
+
 def test_a_worker_with_another_version_is_refused(regcli, cluster, folder):
     address, client, _ = cluster
     name = next(iter(client.nthreads()))

@@ -2,8 +2,8 @@ import bz2
 import gzip
 import io
 import lzma
-import zipfile
 
+import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -116,8 +116,9 @@ def test_sheets_are_chosen_by_name_or_number_and_rows_are_the_sheets_own(regcli,
 
 
 def test_a_workbook_past_the_limits_is_refused(regcli, tmp_path, monkeypatch):
-    with zipfile.ZipFile(tmp_path / "wide.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
-        book.writestr("xl/worksheets/sheet1.xml", '<worksheet><dimension ref="A1:XFD1048576"/>' + " " * 5000)
+    book = openpyxl.Workbook()
+    book.active["XFD1048576"] = book.active["A1"] = "far"
+    book.save("wide.xlsx")
     assert "spans 17,179,869,184 cells" in regcli("describe", "wide.xlsx", code=1).err
     monkeypatch.setattr("regcli.limits.WORKBOOK_BYTES", 1000)
     assert "unpacks to" in regcli("describe", "wide.xlsx", code=1).err

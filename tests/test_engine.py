@@ -85,7 +85,8 @@ def test_groups_come_in_level_order_and_failures_are_named(regcli, write):
 def test_codes_with_leading_zeros_or_many_digits_stay_apart(regcli, write):
     write(table_of(zip=["01", "01", "1", "1"], id=[10**18 + n for n in (1, 1, 2, 2)], y=[1, 2, 5, 7]))
     assert regcli("fit", "data.csv", "y ~ 1", "--by", "zip", "-f", "json").column("model", "zip") == ["01", "1"]
-    assert regcli("fit", "data.csv", "y ~ factor(id)", "-f", "json").column("coefficients", "estimate") == [1.5, 4.5]
+    estimates = regcli("fit", "data.csv", "y ~ factor(id)", "-f", "json").column("coefficients", "estimate")
+    assert estimates == pytest.approx([1.5, 4.5], rel=1e-14)
 
 
 def test_a_late_chunk_may_bring_the_baseline_and_change_the_type(regcli, write, chunks_of):

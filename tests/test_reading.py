@@ -9,7 +9,7 @@ from conftest import table_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from regcli.data import records
+from regcli.data.text import records
 
 
 def slope(regcli, *options, formula="y ~ x"):
@@ -214,7 +214,7 @@ def test_no_header_and_skip(regcli, write):
         (b"y,x\n", "has a header but no rows"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 9, "binary data"),
         (bytes(5000), "binary data"),
-        (b'[{"y": 1}]', "JSON array"),
+        (b'{"y": [1, 2], "x": [3, 4]}', "one JSON object that holds lists"),
         (b"y,x," + b"a" * 3_000_000, "longer than 1 MB"),
     ],
     ids=range(7),
@@ -300,4 +300,4 @@ SIGNATURES = [
 def test_any_file_ends_in_a_result_or_a_message(regcli, write, chunks_of, content, command, rows):
     chunks_of(rows)
     run = regcli(command[0], write(content), *command[1:], code=None)
-    assert run.code == 0 or (run.code in (1, 2) and "error: " in run.err and not run.out)
+    assert run.code in (0, 4) or (run.code in (1, 2) and "error: " in run.err and not run.out)

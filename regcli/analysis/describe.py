@@ -10,7 +10,7 @@ import numpy as np
 
 from regcli.analysis.center import column_moments
 from regcli.analysis.table import ResultTable
-from regcli.data.cells import NUMERIC_KINDS
+from regcli.data.cells.reading import NUMERIC_KINDS
 from regcli.data.chunk import Chunk
 from regcli.data.factors import Levels
 from regcli.engine.dataset import add_each

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from regcli.analysis.confint import profiles_by_default, wald_bounds
-from regcli.data.dates import spell_date
+from regcli.data.cells.dates import spell_date
 from regcli.design.functions import traits
 from regcli.design.lags import inputs_of
 from regcli.formula.syntax import Call, Chain, Literal, Name, Node, Parenthesised, substituted

@@ -10,8 +10,8 @@ from regcli.analysis.feeding import fed_column, fed_forward
 from regcli.analysis.future import Outlook, future_rows
 from regcli.analysis.predict import NoteCounts, Predictor, Request
 from regcli.analysis.table import ResultTable, free_name
+from regcli.data.cells.dates import spell_date
 from regcli.data.chunk import Chunk, Column, Factor
-from regcli.data.dates import spell_date
 from regcli.model.fit import FitWithRows
 from regcli.model.model_set import Model
 from regcli.model.time.table import TIME

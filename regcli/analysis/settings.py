@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regcli.data.cells import NUMERIC_KINDS, Reading, truth
+from regcli.data.cells.convert import as_labelled
+from regcli.data.cells.dates import DAY_FIRST, days, spell_date
+from regcli.data.cells.reading import LABELLED, NUMERIC_KINDS, Reading, truth
 from regcli.data.chunk import Column, Factor
-from regcli.data.dates import DAY_FIRST, days, spell_date
 from regcli.data.factors import number_label
 from regcli.design.lags import Input
 from regcli.errors import UsageError
@@ -48,7 +49,8 @@ def column_of(settings: Sequence[Setting], reading: Reading) -> Column:
     if reading.kind == "logical":
         truths = np.array([truth(label or "") for label in labels], float)
         return Factor.logical(truths == 1, np.isnan(truths))
-    return Factor.merging(np.arange(len(labels), dtype=np.int32), labels)
+    factor = Factor.merging(np.arange(len(labels), dtype=np.int32), labels)
+    return as_labelled(factor) if reading.style == LABELLED else factor
 
 
 def _described_as(model: Model, name: str) -> str:

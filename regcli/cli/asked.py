@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from regcli import limits
 from regcli.analysis.settings import MEAN, MEDIAN, Setting
 from regcli.cli.session import Session
-from regcli.data import dates, numbers
-from regcli.data.cells import NUMERIC_KINDS, Reading
+from regcli.data.cells import dates, numbers
+from regcli.data.cells.reading import NUMERIC_KINDS, Reading
 from regcli.data.chunk import Factor
 from regcli.data.names import Names
 from regcli.data.source import Source

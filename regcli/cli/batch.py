@@ -13,9 +13,9 @@ from regcli.analysis.check.sums import ErrorSums, Summariser, Timing
 from regcli.analysis.check.units import own_column
 from regcli.analysis.check.verdict import Batch, ScoredGroup
 from regcli.cli.session import Session
-from regcli.data.cells import Reading
+from regcli.data.cells.column_type import Use
+from regcli.data.cells.reading import Reading
 from regcli.data.chunk import Chunk
-from regcli.data.column_type import Use, date_columns
 from regcli.data.source import Source
 from regcli.design.functions import traits
 from regcli.design.scope import Scope, check_calls
@@ -71,7 +71,7 @@ def _clock(models: ModelSet, source: Source, needs_age: bool, notes: Notes) -> t
     assert models.history
     clock = models.history.clock
     if clock.time is None:
-        dates = date_columns(source) if needs_age else []
+        dates = source.date_columns() if needs_age else []
         return (Clock(dates[0], is_date=True, is_natural=True), Name(dates[0])) if len(dates) == 1 else None
     time = parse(clock.time)
     if lacking := [name for name in models.columns(time.names) if not source.has(name)]:

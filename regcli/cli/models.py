@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from regcli.cli.session import Session
-from regcli.data.column_type import Use
+from regcli.data.cells.column_type import Use
 from regcli.data.names import clean
 from regcli.data.source import Source
 from regcli.design.uses import strictest

@@ -8,7 +8,7 @@ from datetime import datetime
 from regcli.analysis.summary import residual_summary
 from regcli.cli.models import open_for, specify
 from regcli.cli.session import Session
-from regcli.data.column_type import Use, date_columns
+from regcli.data.cells.column_type import Use
 from regcli.data.source import Source
 from regcli.engine.load import Table
 from regcli.errors import DataError
@@ -27,7 +27,7 @@ def _load_with_time(session: Session, source: Source, uses: Mapping[str, Use]) -
     """The time is the only date column, even if the model does not use it."""
     names, notes = source.first.names, session.notes
     spelled = {names.index(name): name for name in (*session.by, *uses) if not source.counts_lines_for(name)}
-    dates = [spelled.get(names.names.index(name), name) for name in date_columns(source)]
+    dates = [spelled.get(names.index(name), name) for name in source.date_columns()]
     dates = [name for name in dates if name not in session.by]
     if len(dates) != 1:
         if dates:

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 from regcli.cli.messages import ProgressBar, say_notes
 from regcli.cli.output import Output
 from regcli.cli.settings import Settings
-from regcli.data.column_type import Use
+from regcli.data.cells.column_type import Use
 from regcli.data.source import Source
 from regcli.engine.dataset import Threads
 from regcli.engine.groups import Groups, Key, find_groups, group_name
@@ -71,7 +71,9 @@ class Session:
 
             self._cluster = self._cluster or Cluster(address, self.workers)
             read = self._cluster.read
-        return load(source, {**dict.fromkeys(self.by, "key"), **uses}, read, self.notes, may_be_empty)
+        table = load(source, {**dict.fromkeys(self.by, "label"), **uses}, read, self.notes, may_be_empty)
+        self.output.targets.refuse_to_lose(source, table.data.origin.left_out)
+        return table
 
     def keep_group_columns(self) -> None:
         """The groups' tables do without the columns of --by, unless a model or this asks for them."""
@@ -81,12 +83,16 @@ class Session:
         """A small table beside the data: on this machine, and without the columns of --by."""
         return load(source, uses, reader_on(lambda: Threads(self.workers, Store())), self.notes)
 
-    def load_columns(self, source: Source, columns: Sequence[str]) -> tuple[Table, list[str]]:
+    def load_columns(
+        self, source: Source, columns: Sequence[str], use_of_all: Use = "value"
+    ) -> tuple[Table, list[str]]:
         """The columns that were named, or else all but those of --by."""
-        names = source.first.names
+        if columns:
+            return self.load(source, dict.fromkeys(columns, "value")), list(columns)
+        everything, names = source.data_columns(), source.first.names
         grouping = {names.index(name) for name in self.by}
-        chosen = list(columns) or [name for name in source.data_columns() if names.index(name) not in grouping]
-        return self.load(source, dict.fromkeys(chosen, "value")), chosen
+        chosen = [name for name in everything if names.index(name) not in grouping]
+        return self.load(source, dict.fromkeys(chosen, use_of_all)), chosen
 
     def groups(self, table: Table) -> Groups:
         groups = find_groups(table, self.by, self._used)

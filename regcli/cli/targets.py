@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from regcli.cli.settings import MailOptions, Settings
 from regcli.data.content import STANDARD_INPUT
-from regcli.data.delimited import DelimitedFile
 from regcli.data.source import Source
+from regcli.data.text.delimited import DelimitedFile
 from regcli.errors import UsageError
 from regcli.notes import listed
 from regcli.render.destination import descriptor_behind
@@ -16,7 +16,7 @@ _FORMATS = {f".{name}": name for name in ("json", "csv", "tsv", "md", "html", "e
 _FORMATS |= {".txt": "text", ".tex": "latex", ".htm": "html", ".markdown": "md", ".tab": "tsv"}
 _IMAGES = (".png", ".svg", ".pdf")
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
-_ONLY_READ = (".parquet", ".arrow", ".feather", ".xlsx", ".xls", ".ods", ".dta", ".jsonl")
+_ONLY_READ = (".parquet", ".arrow", ".feather", ".xlsx", ".xls", ".ods", ".dta", ".sav", ".jsonl")
 _ELSEWHERE = "Write to another file."
 
 
@@ -80,7 +80,7 @@ class Targets:
         if type(source.first) is not DelimitedFile or self.form not in (None, "csv", "tsv"):
             self.refuse_to_lose(source, ["its format"])
         self.refuse_to_lose(source, source.first.left_out)
-        if source.options.skip:
+        if source.options.skip or source.options.last_line:
             self.refuse_to_lose(source, ["the skipped lines"])
 
     def refuse_to_lose(self, source: Source, lost: Sequence[str]) -> None:

@@ -1,12 +1,14 @@
 """Between Arrow and numpy by way of buffers. Arrow's own conversions import pandas, which takes a quarter second."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from regcli.numeric.arrays import Mask
+from regcli.data.calendar import spell_duration
+from regcli.numeric.arrays import Floats, Mask
 
 
 def whole(column: Any) -> Any:
@@ -92,6 +94,43 @@ def as_text(column: Any) -> Any:
     import pyarrow.compute as pc
 
     array = whole(column)
-    if pa.types.is_nested(array.type):
-        return from_strings(["" if value is None else str(value) for value in array.to_pylist()])
-    return pc.coalesce(array.cast(pa.string()), scalar(""))
+    if pa.types.is_duration(array.type):
+        return from_strings(list(map(spell_duration, seconds(array).tolist())))
+    try:
+        return pc.coalesce(array.cast(pa.string()), scalar(""))
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return from_strings([_spelled(cell) for cell in array])
+
+
+def _spelled(cell: Any) -> str:
+    """Bytes in hexadecimal, and lists and records in JSON."""
+    try:
+        value = cell.as_py()
+    except (ValueError, OverflowError, ImportError):
+        return "?"
+    if value is None or isinstance(value, str | bytes):
+        return value.hex() if isinstance(value, bytes) else value or ""
+    return json.dumps(
+        value, ensure_ascii=False, default=lambda part: part.hex() if isinstance(part, bytes) else str(part)
+    )
+
+
+def is_number(arrow_type: Any) -> bool:
+    return bool(pa.types.is_floating(arrow_type) or pa.types.is_integer(arrow_type))
+
+
+def is_date(arrow_type: Any) -> bool:
+    return bool(pa.types.is_timestamp(arrow_type) or pa.types.is_date(arrow_type))
+
+
+def seconds(durations: Any) -> Floats:
+    ticks = to_numpy(durations.cast(pa.int64()).cast(pa.float64(), safe=False), np.float64, np.nan)
+    return ticks / {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[durations.type.unit]
+
+
+def is_utf8(data: bytes) -> bool:
+    try:
+        from_bytes(data, [0, len(data)]).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True

@@ -1,5 +1,6 @@
 """The calendar, for dates held as days since 1970-01-01. NaN gives NaN."""
 
+import math
 from datetime import datetime
 from typing import Any
 
@@ -68,3 +69,13 @@ def now() -> float:
 def days_since(date: float) -> float:
     """Whole days for a date that has no time of day."""
     return (now() // 1 if date.is_integer() else now()) - date
+
+
+def spell_duration(seconds: float) -> str:
+    """As hours:minutes:seconds, or empty for NaN."""
+    if not math.isfinite(seconds):
+        return ""
+    minutes, rest = divmod(round(abs(seconds) * 1e6), 60_000_000)
+    return f"{'-' if seconds < 0 else ''}{minutes // 60}:{minutes % 60:02}:{rest / 1e6:09.6f}".rstrip("0").removesuffix(
+        "."
+    )

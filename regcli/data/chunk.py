@@ -12,7 +12,8 @@ from regcli.data.collation import collation_key
 from regcli.numeric.arrays import Floats, Integers, Mask
 
 LOGICAL_LEVELS = ["FALSE", "TRUE"]
-FactorKind = Literal["text", "logical", "factor", "ordered"]
+FactorKind = Literal["text", "logical", "factor", "ordered", "labelled"]
+"""The ranks of a labelled one are the numbers that its levels stand for."""
 
 
 @dataclass

@@ -12,16 +12,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import IO, Any
 
-import pyarrow as pa
-
 from regcli.data.scratch import Scratch
-from regcli.errors import DataError
+from regcli.errors import DataError, EncodingError
 
 STANDARD_INPUT = "-"
 _BLOCK = 1 << 20
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ\0": "xz"} | {
-    b"BZh%d1AY&SY" % level: "bz2" for level in range(1, 10)
-}
 
 
 @dataclass(frozen=True)
@@ -79,7 +74,8 @@ class _Reader(io.RawIOBase):
 
 
 def _stamp(status: os.stat_result) -> tuple[int, ...]:
-    return status.st_ino, status.st_size, status.st_mtime_ns
+    """It is the same on every machine that mounts the file, and differs for another that was put in its place."""
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def keep(label: str, blocks: Iterable[bytes], scratch: Scratch) -> Content:
@@ -89,49 +85,35 @@ def keep(label: str, blocks: Iterable[bytes], scratch: Scratch) -> Content:
     return Content(label, scratch.size - start, scratch, start)
 
 
-def _drain(stream: Any) -> Iterator[bytes]:
+def drain(stream: Any) -> Iterator[bytes]:
     return iter(partial(stream.read, _BLOCK), b"")
 
 
 def open_content(path: str, scratch: Scratch) -> Content:
     if path == STANDARD_INPUT:
-        return keep("standard input", _drain(sys.stdin.buffer), scratch)
+        return keep("standard input", drain(sys.stdin.buffer), scratch)
     try:
         with open(path, "rb") as file:
             status = os.fstat(file.fileno())
             if not stat.S_ISREG(status.st_mode):
-                return keep(path, _drain(file), scratch)
+                return keep(path, drain(file), scratch)
     except OSError as error:
         raise DataError(f"cannot read {path}: {error.strerror}") from None
     return Content(path, status.st_size, path, stamp=_stamp(status))
 
 
-def decompressed(content: Content, scratch: Scratch) -> Content:
-    head = content.read(0, 16)
-    method = next((method for magic, method in _COMPRESSIONS.items() if head.startswith(magic)), None)
-    if method is None:
-        return content
-    import lzma
-
-    try:
-        unpack = lzma.LZMAFile if method == "xz" else partial(pa.CompressedInputStream, compression=method)
-        with content.open() as file, unpack(file) as stream:
-            return keep(content.label, _drain(stream), scratch)
-    except (OSError, EOFError, lzma.LZMAError):
-        message = f"{content.label} is a truncated or damaged {method} file"
-        raise DataError(message, "Copy or download it again.") from None
-
-
 def encoding_of(sample: bytes) -> str | None:
     """UTF-8, Windows-1252 or UTF-16; None if the bytes are none of them."""
+    is_wide = sample.count(0) > len(sample) // 8
+    # Read in another encoding, text that is partly UTF-8 would be garbled in silence.
+    if not is_wide and (sample.isascii() or not sample.decode(errors="ignore").isascii()):
+        return "utf_8"
     from charset_normalizer import from_bytes
 
-    is_wide = sample.count(0) > len(sample) // 8
-    names = ["utf_16", "utf_16_le", "utf_16_be"] if is_wide else ["utf_8", "cp1252"]
+    names = ["utf_16", "utf_16_le", "utf_16_be"] if is_wide else ["cp1252"]
     # A table is not prose, so no reading is turned down for looking odd.
     found = from_bytes(sample, cp_isolation=names, threshold=100, preemptive_behaviour=False)
-    fitting = [name for match in found for name in match.could_be_from_charset]
-    return min(fitting, key=(fitting if is_wide else names).index, default=None)
+    return next((match.encoding for match in found), None)
 
 
 def transcoded(content: Content, encoding: str, scratch: Scratch) -> Content:
@@ -151,8 +133,8 @@ def transcoded(content: Content, encoding: str, scratch: Scratch) -> Content:
     return keep(content.label, blocks(), scratch)
 
 
-def undecodable(place: str, encoding: str) -> DataError:
-    return DataError(
+def undecodable(place: str, encoding: str) -> EncodingError:
+    return EncodingError(
         f"{place}: the text is not valid {encoding.replace('_', '-')}",
-        "Name the file's encoding with -e, as in -e cp1250 or -e shift_jis.",
+        "Name the file's encoding, as in --encoding cp1252 or --encoding shift_jis.",
     )

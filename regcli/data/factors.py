@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from regcli import limits
+from regcli.data.cells.dates import spell_date
 from regcli.data.chunk import Column, Factor, FactorKind
 from regcli.data.collation import collation_key
-from regcli.data.dates import spell_date
 from regcli.formula.syntax import spell_number
 from regcli.numeric.arrays import Floats, Integers
 

@@ -4,13 +4,19 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from regcli.data.cells import Reading
+from regcli.data.cells.column_type import Mark
+from regcli.data.cells.reading import Reading, Sample
 from regcli.data.names import Names
+from regcli.notes import Notes
 from regcli.numeric.arrays import Integers
+
+EMPTY_ROW, REPEATED_HEADER, COMMENT, TOTAL = "empty row", "repeated header", "comment line", "totals row"
+"""The sorts of row that are left out from among the data."""
 
 
 class Share(NamedTuple):
@@ -33,6 +39,7 @@ class Batch:
     left_out: Counter[str] = field(default_factory=Counter)
     tokens: dict[int, Counter[str]] = field(default_factory=dict)
     """By column, the cells that the parser itself read as missing."""
+    may_have_totals: bool = False
 
 
 class Piece(ABC):
@@ -63,10 +70,13 @@ class File(ABC):
     left_out: Sequence[str] = ()
     shares = 1
     """Into how many parts it is worth splitting the file across a cluster."""
+    piece_count: int | None = None
+    may_have_totals = False
+    totals: Mapping[int, Collection[int]] = MappingProxyType({})
+    """By piece, the lines that `settle_totals` found."""
 
     @abstractmethod
-    def sample(self, column: int) -> Any:
-        """The column's first cells as a list of text, or its Arrow type where that is not text."""
+    def sample(self, column: int) -> Sample: ...
 
     @abstractmethod
     def pieces(self, columns: Sequence[int] | None, share: Share) -> Iterator[Piece]:
@@ -79,6 +89,13 @@ class File(ABC):
     def place(self, line: int) -> str:
         return f"{self.label}, row {line:,}"
 
-    def decimal_mark(self) -> tuple[str, bool]:
-        """The likely mark, and whether it is likely enough to decide a doubtful cell."""
-        return ".", True
+    @property
+    def mark(self) -> Mark:
+        return Mark()
+
+    def settle_totals(self, notes: Notes) -> bool:
+        """Find the rows that sum up others, to leave them out. True if there are any."""
+        return False
+
+    def find_all_columns(self) -> None:  # noqa: B027
+        """For a format in which a column may first appear in any row."""

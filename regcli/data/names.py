@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from regcli.errors import DataError, UsageError
@@ -39,7 +39,7 @@ def _dotted(name: str) -> str:
 
 def loose(name: str) -> str:
     """numpy and gnuplot write the header as a comment."""
-    return folded(_dotted(clean(name).removeprefix("# ")))
+    return folded(_dotted(re.sub(r"^#\s*(?=\w)", "", clean(name))))
 
 
 class Names:
@@ -52,6 +52,9 @@ class Names:
         spare = (name for count in range(2 * len(header)) if (name := f"X.{count}" if count else "X") not in self.names)
         for index in self.unnamed:
             self.names[index] = next(spare)
+        counts = Counter(self.names)
+        self.distinct = [name if counts[name] == 1 else f"{name} ({at + 1})" for at, name in enumerate(self.names)]
+        """A name that occurs twice has its column's number here, and can be asked for with it."""
         self._indexes: dict[Callable[[str], str], dict[str, list[int]]] = {}
 
     def candidates(self, name: str) -> list[int]:
@@ -63,7 +66,7 @@ class Names:
                     self._indexes[spelling][spelling(column)].append(index)
             if found := self._indexes[spelling].get(spelling(name)):
                 return found
-        return []
+        return [self.distinct.index(name)] if name in self.distinct else []
 
     def index(self, name: str) -> int:
         found = self.candidates(name)

@@ -6,128 +6,106 @@ import csv
 import io
 import os
 import re
-from collections.abc import Collection, Iterable, Sequence
-from pathlib import PurePath
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
-from regcli.data.content import STANDARD_INPUT, Content, decompressed, encoding_of, keep, open_content, transcoded
-from regcli.data.delimited import DelimitedFile
+from regcli.data.cells.column_type import ColumnType, Mark, Use
+from regcli.data.cells.numbers import marks_for
+from regcli.data.cells.reading import DURATION, Stored
+from regcli.data.content import STANDARD_INPUT, Content, keep, open_content
 from regcli.data.file import File
+from regcli.data.opening import open_file, uncompressed_name
 from regcli.data.options import InputOptions
 from regcli.data.scratch import Scratch
-from regcli.errors import DataError, UsageError
+from regcli.errors import DataError, EmptyError
 from regcli.formula.syntax import LINE
 from regcli.notes import Notes, counted, listed
 
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zstd")
-_TABLE_SUFFIXES = (
-    *(".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".jsonl", ".ndjson", ".parquet", ".pq", ".arrow", ".feather"),
-    *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".dta", ".sas7bdat", ".xpt"),
-)
-_SIGNATURES = {
-    "Parquet": rb"PAR1[\x00-\x1f]",
-    "Arrow": rb"ARROW1\0|\xff\xff\xff\xff",
-    "Stata": rb"<stata_dta>|[\x69-\x73][\x01\x02]\x01",
-    "SAS": rb"\0{12}\xc2\xea\x81\x60",
-    "SAS transport": rb"HEADER RECORD\*{7}LIB",
-    "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-}
-_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
-_SNIFFED_BYTES = 1 << 16
 
+def open_part(
+    content: Content,
+    partition: Mapping[str, str],
+    options: InputOptions,
+    wanted: Collection[str],
+    notes: Notes,
+    scratch: Scratch,
+) -> File:
+    file = open_file(content, options, wanted, notes, scratch)
+    if not partition:
+        return file
+    from regcli.data.folders import PartFile
 
-def _uncompressed_name(path: str) -> PurePath:
-    name = PurePath(path)
-    return name.with_suffix("") if name.suffix.lower() in _COMPRESSED else name
-
-
-def _paths(path: str, notes: Notes) -> list[str]:
-    if os.path.isdir(path):
-        entries = [
-            os.path.join(path, name) for name in sorted(os.listdir(path)) if not name.startswith((".", "_", "~$"))
-        ]
-        paths = [e for e in entries if os.path.isfile(e) and _uncompressed_name(e).suffix.lower() in _TABLE_SUFFIXES]
-        if others := sorted(set(entries) - set(paths)):
-            notes.note(f"{path}: passed over {listed(map(os.path.basename, others))}")
-        if not paths:
-            raise DataError(
-                f"the folder {path} holds no data files", "Name the files with a quoted glob: 'data/*/*.csv'."
-            )
-        return paths
-    if path == STANDARD_INPUT or os.path.exists(path) or not re.search(r"[*?[]", path):
-        return [path]
-    import glob
-
-    if paths := sorted(filter(os.path.isfile, glob.glob(os.path.expanduser(path), recursive=True))):
-        return paths
-    raise DataError(f"no file matches {path}")
-
-
-def open_file(content: Content, options: InputOptions, wanted: Collection[str], notes: Notes, scratch: Scratch) -> File:
-    content = decompressed(content, scratch)
-    head = content.read(0, _SNIFFED_BYTES)
-    form = next((form for form, signature in _SIGNATURES.items() if re.match(signature, head)), None)
-    if form == "workbook":
-        from regcli.data.workbook import WorkbookFile
-
-        return WorkbookFile(content, options, wanted, notes, scratch)
-    if options.sheet is not None:
-        raise UsageError(f"--sheet is for workbooks, and {content.label} is not one")
-    if form:
-        from regcli.data.columnar import ColumnarFile
-
-        return ColumnarFile(content, form, options)
-    content = _as_utf8(content, head, options, scratch)
-    text = content.read(0, _SNIFFED_BYTES).removeprefix(b"\xef\xbb\xbf").lstrip()
-    if re.match(rb'\[\s*\{\s*"', text):
-        raise DataError(f"{content.label} is a JSON array", "jq -c '.[]' turns it into JSON Lines, which regcli reads.")
-    if re.match(rb'\{\s*"', text):
-        from regcli.data.jsonlines import JsonLinesFile
-
-        return JsonLinesFile(content, options)
-    return DelimitedFile(content, options, wanted, notes)
-
-
-def _as_utf8(content: Content, head: bytes, options: InputOptions, scratch: Scratch) -> Content:
-    encoding = options.encoding
-    if not encoding and not (head.isascii() and b"\0" not in head):
-        # The sample must not end inside a character.
-        encoding = encoding_of(
-            head if len(head) < _SNIFFED_BYTES or b"\0" in head else head.rstrip(bytes(range(128, 256)))
-        )
-    if encoding and encoding.lower().replace("-", "_") not in ("utf_8", "utf8"):
-        content = transcoded(content, encoding, scratch)
-    text = content.read(0, _SNIFFED_BYTES)
-    if len(_CONTROL.findall(text)) > len(text) // 50 or text.count(0) > len(text) // 3:
-        raise DataError(
-            f"{content.label} is binary data, not a table that regcli can read", "Export it as CSV or Parquet."
-        )
-    return content
+    return PartFile(file, partition)
 
 
 class Source:
-    """`wanted` are the column names that the command uses, which show where a text file's header is."""
+    """`wanted` are the columns that the command names."""
 
     def __init__(
         self, path: str, options: InputOptions, wanted: Collection[str], notes: Notes, text: bytes | None = None
     ) -> None:
-        wanted = tuple(name for name in wanted if name != LINE)
-        self.path, self.options, self.wanted = path, options, wanted
+        self.path, self.options, self.wanted = path, options, tuple(name for name in wanted if name != LINE)
+        self._notes = notes
+        self.paths: list[str] = []
+        self.contents: list[Content] = []
+        self.files: list[File] = []
+        self.partitions: list[dict[str, str]] = []
+        """For each file, the columns that the names of its folders give."""
         scratch = Scratch()
-        self.paths = _paths(path, notes) if text is None else []
-        self.contents = [open_content(each, scratch) for each in self.paths]
-        contents = self.contents if text is None else [keep(path, [text], scratch)]
-        self.files = [open_file(content, options, wanted, notes, scratch) for content in contents]
+        if text is not None:
+            self.files.append(open_file(keep(path, [text], scratch), options, (), notes, scratch))
+        elif os.path.isdir(path) or (not os.path.exists(path) and re.search(r"[*?[]", path)):
+            self._open_all(notes, scratch)
+        else:
+            self._add(path, {}, notes, scratch)
         self.first = self.files[0]
         self.label = self.first.label if len(self.files) == 1 else path
         if len(self.files) > 1:
             notes.note(f"read {counted(len(self.files), 'file')} from {path} as one table")
+        if not all(file.names.candidates(name) for file in self.files for name in self.wanted):
+            self.find_all_columns()
+
+    def _add(self, path: str, partition: dict[str, str], notes: Notes, scratch: Scratch) -> None:
+        content = open_content(path, scratch)
+        self.files.append(open_part(content, partition, self.options, self.wanted, notes, scratch))
+        self.paths.append(path)
+        self.contents.append(content)
+        self.partitions.append(partition)
+
+    def _open_all(self, notes: Notes, scratch: Scratch) -> None:
+        from regcli.data.folders import files_of, partition_of
+
+        empty = []
+        for path in files_of(self.path, notes):
+            try:
+                self._add(path, partition_of(path), notes, scratch)
+            except EmptyError:
+                empty.append(path)
+        if not self.files:
+            raise EmptyError(f"every file of {self.path} is empty")
+        if empty:
+            notes.note(f"passed over {counted(len(empty), 'empty file')}: {listed(empty, 3)}")
+
+    def find_encodings(self) -> bool:
+        """Open the files anew, each by its first bytes that are not ASCII. False if that has been done."""
+        if self.options.encoding or self.options.has_late_accents:
+            return False
+        self.options, scratch = replace(self.options, has_late_accents=True), Scratch()
+        pairs = zip(self.contents, self.partitions, strict=True)
+        self.files = [open_part(*pair, self.options, self.wanted, self._notes, scratch) for pair in pairs]
+        self.first = self.files[0]
+        return True
+
+    def find_all_columns(self) -> None:
+        for file in self.files:
+            file.find_all_columns()
 
     @classmethod
     def of_rows(cls, label: str, rows: Iterable[Sequence[str]], options: InputOptions, notes: Notes) -> Source:
         """A table that is in no file. Its first row is the header."""
         text = io.StringIO()
         csv.writer(text).writerows(rows)
-        bare = InputOptions(",", ".", "utf-8", date_format=options.date_format, na=options.na, is_bare=True)
+        bare = InputOptions(",", ".", "utf-8", comment="", date_format=options.date_format, na=options.na, is_bare=True)
         return cls(label, bare, (), notes, text.getvalue().encode(errors="replace"))
 
     @property
@@ -136,16 +114,14 @@ class Source:
         if self.path == STANDARD_INPUT:
             return "stdin"
         folder = os.path.commonpath([os.path.dirname(os.path.abspath(path)) for path in self.paths])
-        whole = self.path if self.paths == [self.path] else folder
-        return _uncompressed_name(whole).stem or "data"
-
-    def decimal_marks(self) -> list[str]:
-        """Each file's. One that gives no sign follows the first, if it has the same separator."""
-        guesses = [file.decimal_mark() for file in self.files]
-        return [
-            mark if is_known or file.delimiter != self.first.delimiter else guesses[0][0]
-            for file, (mark, is_known) in zip(self.files, guesses, strict=True)
-        ]
+        whole = (
+            self.path
+            if self.paths == [self.path]
+            else os.path.abspath(self.path)
+            if os.path.isdir(self.path)
+            else folder
+        )
+        return uncompressed_name(whole).stem or "data"
 
     def has(self, name: str) -> bool:
         return name == LINE or bool(self.first.names.candidates(name))
@@ -167,9 +143,35 @@ class Source:
         return [file.names.index(name) for file in self.files]
 
     def data_columns(self) -> list[str]:
-        """The columns that `.` can stand for: all but row names and unnamed empty ones."""
-        names = self.first.names
-        idle = {
-            i for i in names.unnamed if i == 0 or not isinstance(cells := self.first.sample(i), list) or not any(cells)
-        }
-        return [name for index, name in enumerate(names.names) if index not in idle]
+        """The columns that `.` can stand for: all but row names, unnamed empty ones, and those that hold no cells."""
+        self.find_all_columns()
+        names, found = self.first.names, []
+        for index, name in enumerate(names.distinct):
+            sample = self.first.sample(index)
+            if isinstance(sample, Stored) and sample.kind is None:
+                self._notes.note(f"passed over {name}, which holds {sample.style}")
+            elif index not in names.unnamed or (index and isinstance(sample, list) and any(sample)):
+                found.append(name)
+        return found
+
+    def column_type(self, name: str, indexes: Sequence[int], use: Use) -> ColumnType:
+        samples = [file.sample(index) for file, index in zip(self.files, indexes, strict=True)]
+        for file, sample in zip(self.files, samples, strict=True):
+            if name and isinstance(sample, Stored) and sample.kind is None:
+                raise DataError(
+                    f"{file.label}: column {name} holds {sample.style}, where one value for each row is needed"
+                )
+        return ColumnType(name, use, self.options, samples, [file.mark for file in self.files])
+
+    def date_columns(self) -> list[str]:
+        """Those whose first cells are all dates."""
+        file, found = self.first, []
+        for index, name in enumerate(file.names.distinct):
+            sample = file.sample(index)
+            # Looking at a few cells first spares a wide file the guessing of every type.
+            if isinstance(sample, list) and not self.options.date_format and any(map(marks_for, sample[:3])):
+                continue
+            is_duration = isinstance(sample, Stored) and sample.style == DURATION
+            if not is_duration and ColumnType(name, "label", self.options, [sample], [Mark()]).reading.kind == "date":
+                found.append(name)
+        return found

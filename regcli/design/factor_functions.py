@@ -7,12 +7,12 @@ from itertools import pairwise
 import numpy as np
 
 from regcli import limits
+from regcli.data.cells.numbers import is_plain
 from regcli.data.chunk import Factor
 from regcli.data.factors import crossed
-from regcli.data.numbers import is_plain
 from regcli.design.context import Context, Survey
 from regcli.design.transforms import column, constants, flag, whole_number
-from regcli.design.values import Misuse, Value, elementwise, factor_of, is_text, label, vector
+from regcli.design.values import Misuse, Value, elementwise, factor_of, is_labelled, is_text, label, vector
 from regcli.errors import DataError
 from regcli.notes import listed, quoted
 from regcli.numeric.arrays import Integers
@@ -39,7 +39,15 @@ def factor(call: Context, x: Value, levels: Value = None, labels: Value = None, 
     )
     if len(set(wanted)) < len(wanted):
         raise Misuse("a level is listed twice")
-    codes = source.recode({level: code for code, level in enumerate(wanted) if level is not None})
+    places = {level: code for code, level in enumerate(wanted) if level is not None}
+    # Levels given as numbers also name codes such as 01, and the numbers behind labels.
+    numbers = (
+        source.ranks or []
+        if is_labelled(x)
+        else [float(each) if is_plain(each, ".") else None for each in source.levels]
+    )
+    spelled = {level: places.get(label(number) or "", -1) for level, number in zip(source.levels, numbers, strict=True)}
+    codes = source.recode(spelled | places)
     return _in_given_order(codes, wanted, labels, is_ordered)
 
 
@@ -86,7 +94,7 @@ def interaction(call: Context, x: Value, *others: Value, sep: Value = ".", drop:
 
 def as_numeric(call: Context, x: Value) -> Value:
     """Text that spells numbers gives those numbers; any other factor gives the numbers of its levels."""
-    if not (isinstance(x, Factor) and is_text(x)):
+    if not (isinstance(x, Factor) and is_text(x)) or is_labelled(x):
         return elementwise(np.positive, x)
 
     def learn(survey: Survey) -> list[str] | None:

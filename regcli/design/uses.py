@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from regcli.data.column_type import Use
+from regcli.data.cells.column_type import Use
 from regcli.design.functions import traits
 from regcli.formula.syntax import Chain, Literal, Name, Node
 
-_STRICTNESS: list[Use] = ["key", "label", "value"]
+_STRICTNESS: list[Use] = ["label", "value"]
 
 
 def _holds_string(node: Node) -> bool:

@@ -6,16 +6,16 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
-from regcli.data import dates
+from regcli.data.cells import dates
+from regcli.data.cells.numbers import is_plain
 from regcli.data.chunk import Column, Factor, is_missing
 from regcli.data.collation import collation_key
 from regcli.data.factors import as_factor, number_label
 from regcli.data.names import clean
-from regcli.data.numbers import is_plain
 from regcli.limits import VECTOR_LENGTH
 from regcli.notes import quoted
 from regcli.numeric.arrays import Floats
@@ -56,6 +56,10 @@ def is_text(value: Value) -> bool:
     return isinstance(value, str) or (isinstance(value, Factor) and value.kind != "logical")
 
 
+def is_labelled(value: Value) -> TypeGuard[Factor]:
+    return isinstance(value, Factor) and value.kind == "labelled"
+
+
 def is_logical(value: Value) -> bool:
     return value is None or isinstance(value, bool) or (isinstance(value, Factor) and value.kind == "logical")
 
@@ -64,6 +68,8 @@ def numeric(value: Value) -> Any:
     """An array or a numpy scalar. TRUE is 1."""
     if isinstance(value, np.ndarray):
         return value
+    if is_labelled(value):
+        return value.lookup(value.ranks or [], math.nan)
     if is_text(value):
         example = next(iter(value.levels), "") if isinstance(value, Factor) else str(value)
         raise Misuse(f"this needs numbers, but is given text such as {quoted(example)}")
@@ -138,6 +144,8 @@ def _compare(test: Callable[[Any, Any], Any]) -> Callable[[Value, Value], Value]
         return np.where(np.isnan(a) | np.isnan(b), np.nan, test(a, b))
 
     def compare(left: Value, right: Value) -> Value:
+        if all(is_labelled(side) or not is_text(side) for side in (left, right)):
+            left, right = (numeric(side) if is_labelled(side) else side for side in (left, right))
         if any(isinstance(side, Factor) and (is_text(left) or is_text(right)) for side in (left, right)) or (
             is_text(left) and is_text(right)
         ):
@@ -172,6 +180,8 @@ def _places_in_order(*sides: Value) -> list[Value]:
 
 def _is_in(left: Value, right: Value) -> Value:
     choices = vector(right, "the right side of %in%")
+    if is_labelled(left) and not is_text(choices):
+        left = numeric(left)
     if isinstance(left, Factor):
         wanted = set(map(label, choices))
         return Factor.logical(left.lookup([level in wanted for level in left.levels], None in wanted))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from operator import getitem
 from typing import Any, TypeVar
@@ -17,7 +17,7 @@ from regcli.data.chunk import Chunk, Factor
 from regcli.data.content import STANDARD_INPUT, open_content
 from regcli.data.file import Share
 from regcli.data.scratch import Scratch
-from regcli.data.source import Source, open_file
+from regcli.data.source import Source, open_part
 from regcli.engine.dataset import Executor, Part
 from regcli.engine.load import PieceReport, ReadPlan
 from regcli.engine.workers import Workers
@@ -45,14 +45,17 @@ sizeof.register(Chunk, _chunk_bytes)
 
 
 def _read_share(
-    path: str, size: int, wanted: Sequence[str], plan: ReadPlan, number: int, share: Share
+    path: str, stamp: tuple[int, ...], partition: Mapping[str, str], wanted: Sequence[str], plan: ReadPlan, share: Share
 ) -> tuple[list[Chunk], list[PieceReport]]:
     scratch = Scratch()
-    if not os.path.isfile(path) or os.path.getsize(path) != size:
-        raise MachineError(f"a worker does not see the same {path}", "Workers must reach the data under the same path.")
-    file = open_file(open_content(path, scratch), plan.options, wanted, Notes(), scratch)
+    content = open_content(path, scratch) if os.path.isfile(path) else None
+    if content is None or content.stamp != stamp:
+        raise MachineError(
+            f"a worker does not see the same {path}", "Workers must reach the very file, under the same path."
+        )
     with np.errstate(all="ignore"):
-        answers = [plan.read(number, piece) for piece in file.pieces(plan.columns(number), share)]
+        file = open_part(content, partition, plan.options, wanted, Notes(), scratch)
+        answers = [plan.read(piece) for piece in plan.pieces(file, share)]
     return [chunk for chunk, _ in answers], [report for _, report in answers]
 
 
@@ -151,20 +154,14 @@ class Cluster:
         for chunk, (rows, summary) in zip(chunks, summaries, strict=True):
             yield Part(chunk, rows), summary
 
-    def read(self, source: Source, plan: ReadPlan) -> tuple[Executor, Iterator[tuple[Part, PieceReport]]]:
+    def read(self, source: Source, plans: Sequence[ReadPlan]) -> tuple[Executor, Iterator[tuple[Part, PieceReport]]]:
         if source.path == STANDARD_INPUT:
             raise UsageError("workers cannot read standard input", "Give a file, folder or glob that they can reach.")
         submit, shares = self._client.submit, []
-        for number, (path, content, file) in enumerate(zip(source.paths, source.contents, source.files, strict=True)):
-            for index in range(file.shares):
-                arguments = (
-                    os.path.abspath(path),
-                    content.size,
-                    source.wanted,
-                    plan,
-                    number,
-                    Share(index, file.shares),
-                )
+        for plan, path, content, partition in zip(plans, source.paths, source.contents, source.partitions, strict=True):
+            count = source.files[plan.file].shares
+            for index in range(count):
+                arguments = (os.path.abspath(path), content.stamp, partition, source.wanted, plan, Share(index, count))
                 answer = submit(lambda arguments=arguments: _read_share(*arguments), pure=False)
                 shares.append((answer, submit(getitem, answer, 1, pure=False)))
 

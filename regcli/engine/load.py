@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from regcli.data.cells import Kind, Reading, Tally, Tokens, convert
-from regcli.data.chunk import Chunk, first_position
-from regcli.data.column_type import ColumnType, Use
-from regcli.data.dates import DAY_FIRST
-from regcli.data.delimited import LineFile
-from regcli.data.file import Piece, Share
+from regcli.data.cells.column_type import Use
+from regcli.data.cells.conclusions import Conclusion
+from regcli.data.cells.convert import convert
+from regcli.data.cells.dates import DAY_FIRST
+from regcli.data.cells.reading import Kind, Reading, Tokens
+from regcli.data.cells.tally import Tally
+from regcli.data.chunk import Chunk, first_position, unpack_position
+from regcli.data.file import COMMENT, TOTAL, File, Piece, Share
 from regcli.data.options import InputOptions
 from regcli.data.source import Source
 from regcli.engine.dataset import Dataset, Executor, Part, Threads
 from regcli.engine.origin import Origin
-from regcli.errors import DataError
+from regcli.errors import DataError, EncodingError
 from regcli.formula.syntax import LINE
 from regcli.notes import Notes, counted, listed
 
@@ -28,60 +30,60 @@ class PieceReport(NamedTuple):
     position: int
     rows: int
     was_tidied: bool
+    may_have_totals: bool
     left_out: Counter[str]
     tallies: dict[str, Tally]
 
 
 @dataclass(frozen=True)
 class ReadPlan:
-    """Which columns to read from each file, and how."""
+    """Which columns to read from one file, and how."""
 
-    indexes: Mapping[str, list[int]]
+    file: int
+    indexes: Mapping[str, int]
     readings: Mapping[str, Reading]
+    totals: Mapping[int, Collection[int]]
     options: InputOptions
-    marks: Sequence[str]
-    """The decimal mark of each file."""
     counts_lines: bool
 
-    def columns(self, file: int) -> list[int]:
-        return sorted({indexes[file] for indexes in self.indexes.values()})
+    def pieces(self, file: File, share: Share) -> Iterator[Piece]:
+        file.totals = self.totals
+        if max(self.indexes.values()) >= len(file.header):
+            file.find_all_columns()
+        return file.pieces(sorted(set(self.indexes.values())), share)
 
-    def read(self, file: int, piece: Piece) -> tuple[Chunk, PieceReport]:
-        readings = dict(self.readings)
-        if (mark := self.marks[file]) != self.marks[0]:
-            readings |= {
-                name: replace(r, style=mark, settled=True) for name, r in readings.items() if r.kind == "number"
-            }
-        batch = piece.read({self.indexes[name][file]: reading for name, reading in readings.items()})
+    def read(self, piece: Piece) -> tuple[Chunk, PieceReport]:
+        # Of two names for one column, the one that needs the cells as they were written decides.
+        by_index = {
+            self.indexes[name]: each for name, each in sorted(self.readings.items(), key=lambda pair: not pair[1].plain)
+        }
+        batch = piece.read(by_index)
         tokens, date_style = Tokens(self.options.na), self.options.date_format or DAY_FIRST
         columns, tallies = {}, {}
-        for name, reading in readings.items():
-            columns[name], tallies[name] = convert(batch.columns[self.indexes[name][file]], reading, tokens, date_style)
-            tallies[name].tokens += batch.tokens.get(self.indexes[name][file], Counter())
+        for name, reading in self.readings.items():
+            columns[name], tallies[name] = convert(batch.columns[self.indexes[name]], reading, tokens, date_style)
+            tallies[name].tokens += batch.tokens.get(self.indexes[name], Counter())
         if self.counts_lines:
             columns[LINE] = piece.line_numbers(batch.rows).astype(np.float64)
-        position = first_position(file, piece.number)
-        report = PieceReport(position, batch.rows, batch.was_tidied, batch.left_out, tallies)
+        position = first_position(self.file, piece.number)
+        report = PieceReport(position, batch.rows, batch.was_tidied, batch.may_have_totals, batch.left_out, tallies)
         return Chunk(columns, range(position, position + batch.rows)), report
 
 
-Reader = Callable[[Source, ReadPlan], tuple[Executor, Iterator[tuple[Part, PieceReport]]]]
+Reader = Callable[[Source, Sequence[ReadPlan]], tuple[Executor, Iterator[tuple[Part, PieceReport]]]]
 
 
 def reader_on(threads: Callable[[], Threads]) -> Reader:
-    def read(source: Source, plan: ReadPlan) -> tuple[Executor, Iterator[tuple[Part, PieceReport]]]:
+    def read(source: Source, plans: Sequence[ReadPlan]) -> tuple[Executor, Iterator[tuple[Part, PieceReport]]]:
         executor = threads()
 
-        def keep(item: tuple[int, Piece]) -> tuple[Part, PieceReport]:
-            chunk, report = plan.read(*item)
+        def keep(item: tuple[ReadPlan, Piece]) -> tuple[Part, PieceReport]:
+            chunk, report = item[0].read(item[1])
             return executor.put(chunk), report
 
-        files = source.files
-        pieces = ((n, piece) for n, file in enumerate(files) for piece in file.pieces(plan.columns(n), Share()))
-        counts = [len(file.numbers(Share())) for file in files if isinstance(file, LineFile)]
-        return executor, executor.workers.map(
-            keep, pieces, "Reading", sum(counts) if len(counts) == len(files) else None
-        )
+        pieces = ((plan, piece) for plan in plans for piece in plan.pieces(source.files[plan.file], Share()))
+        counts = [file.piece_count or 0 for file in source.files]
+        return executor, executor.workers.map(keep, pieces, "Reading", sum(counts) if all(counts) else None)
 
     return read
 
@@ -112,38 +114,77 @@ class Table:
         return found
 
 
+class _Pass:
+    """One reading of all the files."""
+
+    def __init__(self, source: Source, plans: Sequence[ReadPlan], read: Reader) -> None:
+        executor, answers = read(source, plans)
+        self.by_file = {name: [Tally() for _ in plans] for name in plans[0].readings}
+        self.whole = {name: Tally() for name in self.by_file}
+        self.left_out: Counter[str] = Counter()
+        self.suspects: dict[int, None] = {}
+        """The files that may have totals."""
+        origin, parts = Origin(source), []
+        for part, report in answers:
+            file = unpack_position(report.position)[0]
+            parts.append(part)
+            origin.add(report.position, report.rows, report.was_tidied)
+            self.left_out += report.left_out
+            if report.may_have_totals:
+                self.suspects[file] = None
+            for name, tally in report.tallies.items():
+                self.by_file[name][file].absorb(tally, report.position)
+        for name, tallies in self.by_file.items():
+            for tally in tallies:
+                self.whole[name].absorb(tally)
+        self.data: Dataset[Chunk] = Dataset(executor, parts, origin)
+
+
 def load(source: Source, uses: Mapping[str, Use], read: Reader, notes: Notes, may_be_empty: bool = False) -> Table:
+    try:
+        return _load(source, uses, read, notes, may_be_empty)
+    except EncodingError:
+        if not source.find_encodings():
+            raise
+    return _load(source, uses, read, notes, may_be_empty)
+
+
+def _load(source: Source, uses: Mapping[str, Use], read: Reader, notes: Notes, may_be_empty: bool) -> Table:
     counts_lines = any(map(source.counts_lines_for, uses))
     uses = {name: use for name, use in uses.items() if not source.counts_lines_for(name)}
     # Even a model with no predictors must know how many rows there are.
     indexes = {name: source.indexes(name) for name in uses} or {"": [0] * len(source.files)}
-    mark, marks = source.first.decimal_mark(), source.decimal_marks()
-    types = {
-        name: ColumnType(name, uses.get(name, "key"), source.options, *mark).guess(source.first.sample(at[0]))
-        for name, at in indexes.items()
-    }
+    types = {name: source.column_type(name, at, uses.get(name, Reading("text"))) for name, at in indexes.items()}
+
+    def plan(number: int, file: File) -> ReadPlan:
+        readings = {name: column.readings[number] for name, column in types.items()}
+        own = {name: at[number] for name, at in indexes.items()}
+        return ReadPlan(number, own, readings, dict(file.totals), source.options, counts_lines)
+
+    for file in source.files:
+        if file.may_have_totals:
+            file.settle_totals(notes)
+    unsettled = set(range(len(source.files)))
     while True:
-        executor, answers = read(
-            source, ReadPlan(indexes, {n: t.reading for n, t in types.items()}, source.options, marks, counts_lines)
+        done = _Pass(source, [plan(*each) for each in enumerate(source.files)], read)
+        suspects, unsettled = (
+            [number for number in done.suspects if number in unsettled],
+            unsettled - set(done.suspects),
         )
-        origin, parts, tallies = Origin(source), [], {name: Tally() for name in types}
-        left_out: Counter[str] = Counter()
-        for part, report in answers:
-            parts.append(part)
-            origin.add(report.position, report.rows, report.was_tidied)
-            left_out += report.left_out
-            for name, tally in report.tallies.items():
-                tallies[name].absorb(tally, report.position)
-        changed = [name for name, column in types.items() if column.reconsider(tallies[name])]
-        if not changed:
+        changes = [source.files[number].settle_totals(notes) for number in suspects]
+        if not any(changes):
+            changes = [column.reconsider(done.whole[name], done.by_file[name]) for name, column in types.items()]
+        if not any(changes):
             break
-    for sort, count in left_out.items():
+    origin = done.data.origin
+    for sort, count in done.left_out.items():
         notes.note(f"{source.label}: left out {counted(count, sort)}")
+    origin.left_out = [counted(count, sort) for sort, count in done.left_out.items() if sort in (COMMENT, TOTAL)]
     if not origin.rows and not may_be_empty:
         raise DataError(f"{source.label} has a header but no rows")
     for name in uses:
-        types[name].conclude(tallies[name], origin.locate, notes)
-    readings = {name: replace(column.reading, settled=True) for name, column in types.items()}
+        Conclusion(types[name], origin.locate, notes).draw(done.whole[name], done.by_file[name])
+    readings = {name: column.final(done.whole[name]) for name, column in types.items()}
     if counts_lines:
         readings[LINE] = Reading("number", ".", settled=True)
-    return Table(Dataset(executor, parts, origin), readings)
+    return Table(done.data, readings)

@@ -41,6 +41,8 @@ class Origin:
     pieces: dict[int, PieceRecord] = field(default_factory=dict)
     """By the position of their first row."""
     rows: int = 0
+    left_out: list[str] = field(default_factory=list)
+    """In words, the comments and totals among the rows."""
     _lines: dict[int, Integers] = field(default_factory=dict)
     """Of the pieces last asked about, since finding them may mean parsing a piece again."""
 

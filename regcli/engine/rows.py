@@ -90,6 +90,7 @@ class RowOutput:
 
 def _combined_header(source: Source) -> tuple[list[str], list[Sequence[int | None] | None]]:
     """The columns of all files, matched by name, and where each file has them."""
+    source.find_all_columns()
     header, names = list(source.first.header), list(source.first.names.names)
     places: list[dict[int, int] | None] = []
     for file in source.files:

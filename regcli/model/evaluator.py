@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from regcli.data.cells import NUMERIC_KINDS
+from regcli.data.cells.reading import NUMERIC_KINDS
 from regcli.data.chunk import Chunk, Column
 from regcli.design.design import Coding
 from regcli.design.scope import Scope

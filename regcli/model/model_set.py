@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from regcli.data.cells import Reading
+from regcli.data.cells.reading import LABELLED, Reading
 from regcli.data.chunk import Chunk, Column, Factor
 from regcli.data.source import Source
 from regcli.engine.groups import Key
@@ -80,7 +80,11 @@ class ModelSet:
 def made_up_rows(readings: Mapping[str, Reading]) -> Chunk:
     """Rows of the right types, on which to see whether a saved expression can be evaluated."""
     labels: dict[str, Column] = {"text": Factor(np.full(3, -1), []), "logical": Factor.logical(np.ones(3, bool))}
-    return Chunk({name: labels.get(reading.kind, np.ones(3)) for name, reading in readings.items()}, range(3))
+    labels[LABELLED] = Factor(np.full(3, -1), [], "labelled", [])
+    return Chunk(
+        {name: labels.get(reading.style, labels.get(reading.kind, np.ones(3))) for name, reading in readings.items()},
+        range(3),
+    )
 
 
 def require_inputs(names: Iterable[str], source: Source) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from regcli.data.column_type import Use
+from regcli.data.cells.column_type import Use
 from regcli.data.source import Source
 from regcli.design.functions import traits
 from regcli.design.lags import Input, inputs_of
@@ -104,12 +104,14 @@ class Spec:
 
     def bound(self, source: Source, excluded: Sequence[str]) -> Spec:
         """With `.` spelled out, as every column that is not in the response or `excluded`."""
-        formula, tree, names = self.formula, self.formula.tree, source.first.names
+        formula, tree = self.formula, self.formula.tree
+        columns = source.data_columns() if DOT in tree.names else []
+        names = source.first.names
         if DOT in tree.names:
             taken = {index for name in (*tree.first.names, *excluded) for index in names.candidates(name)}
             # A column that the formula also names keeps the formula's spelling, so that the two are one term.
             spellings = {index: name for name in tree.names if name != DOT for index in names.candidates(name)}
-            indexes = (names.index(name) for name in source.data_columns())
+            indexes = (names.index(name) for name in columns)
             formula = expand(tree, [spellings.get(i, names.names[i]) for i in indexes if i not in taken])
         typed = {index: name for name in (*formula.dot, *self.names()) for index in names.candidates(name)}
 
@@ -123,7 +125,7 @@ class Spec:
 
     def uses(self, source: Source) -> dict[str, Use]:
         pairs = [pair for node in (*self.nodes, *self.conditions) for pair in uses_in(node)]
-        pairs += [(name, "key") for name in self.keys]
+        pairs += [(name, "label") for name in self.keys]
         uses = {name: use for name, use in strictest(pairs).items() if is_column(name, source)}
         removed = self.formula.main.removed
         require_columns(uses, source, [*self.nodes, *self.conditions])

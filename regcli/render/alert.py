@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from regcli.analysis.check.findings import FAIL, FEED, MODEL, NOTED, Finding
 from regcli.analysis.check.verdict import Batch, Verdict
 from regcli.analysis.table import ResultTable
-from regcli.data.dates import spell_date
+from regcli.data.cells.dates import spell_date
 from regcli.engine.groups import Key, group_name
 from regcli.notes import counted, listed
 from regcli.render.document import Document, Heading, Item, Items, Paragraph

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from regcli.analysis.table import free_name
 from regcli.data import arrow
-from regcli.data.cells import Tokens, is_number_type
+from regcli.data.cells.reading import Stored, Tokens
 from regcli.data.chunk import Column, Factor, is_missing
 from regcli.data.names import FORMULA_START, HARMLESS
 from regcli.engine.rows import UNANSWERED, Block, RowOutput
@@ -162,8 +162,8 @@ def _json(rows: RowOutput, name: str) -> Iterator[bytes]:
 
     def holds_numbers(index: int) -> bool:
         sample = source.first.sample(index)
-        if not isinstance(sample, list):
-            return is_number_type(sample)
+        if isinstance(sample, Stored):
+            return sample.kind == "number"
         return all(re.match(_JSON_NUMBER, cell) or cell in missing for cell in sample)
 
     numeric = {index for index in range(len(source.first.header)) if holds_numbers(index)}

@@ -9,7 +9,7 @@ import numpy as np
 
 from regcli.analysis.check.chance import share_rise_p_value
 from regcli.analysis.check.findings import Finding, verdict
-from regcli.data.dates import spell_date
+from regcli.data.cells.dates import spell_date
 from regcli.engine.groups import Key, group_name
 from regcli.model.history.records import Clock, GroupHistory, History, Volume
 from regcli.model.model_set import ModelSet

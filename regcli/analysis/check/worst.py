@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 
 from regcli.analysis.check.sums import WorstRow
 from regcli.analysis.table import ResultTable, free_name
-from regcli.data.cells import kind_of
-from regcli.data.dates import DAY_FIRST
+from regcli.data.cells.dates import DAY_FIRST
+from regcli.data.cells.reading import kind_of
 from regcli.data.names import clean
 from regcli.engine.origin import Origin
 from regcli.formula.syntax import LINE

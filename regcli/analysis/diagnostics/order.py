@@ -11,7 +11,7 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from regcli.data import dates, numbers
+from regcli.data.cells import dates, numbers
 from regcli.data.names import clean
 from regcli.data.source import Source
 from regcli.model.fit import FitWithRows
@@ -46,15 +46,24 @@ def _steps(names: Sequence[str], rows: ModelRows) -> _Steps:
     return _Steps.of(np.array([rows.response, *map(rows.input_numbers, names)]))
 
 
+def _named_columns(source: Source) -> list[str]:
+    names = source.first.names
+    return [
+        name
+        for index, name in enumerate(names.names)
+        if index not in names.unnamed and names.candidates(name) == [index]
+    ]
+
+
 def _first_cells(source: Source, name: str) -> list[str]:
     """Empty for a column that is stored with a type."""
-    cells = source.first.sample(source.first.names.names.index(name))
+    cells = source.first.sample(source.first.names.index(name))
     return list(map(clean, cells)) if isinstance(cells, list) else []
 
 
 def time_column(source: Source) -> str | None:
     """A column of times that rise from row to row, as far as the first rows show."""
-    for name in source.data_columns():
+    for name in _named_columns(source):
         cells = _first_cells(source, name)
         is_named_so = bool(_TIME_NAME.search(name))
         for style in (dates.DAY_FIRST, dates.MONTH_FIRST):
@@ -70,16 +79,14 @@ def time_column(source: Source) -> str | None:
 def cluster_column(source: Source, used: Sequence[str], by: Sequence[str]) -> str | None:
     """The column whose values come in the most runs, each value in one run, as far as the first rows show."""
     names = source.first.names
-    groups = max(len(set(zip(*(_first_cells(source, names.names[names.index(n)]) for n in by), strict=True))), 1)
+    groups = max(len(set(zip(*(_first_cells(source, n) for n in by), strict=True))), 1)
     taken = {index for name in (*used, *by) for index in names.candidates(name)}
     runs = {}
-    for name in source.data_columns():
+    for name in _named_columns(source):
         cells = _first_cells(source, name)
         values = [value for value, _ in groupby(cells)]
         are_clusters = _FEWEST_CLUSTERS * groups <= len(values) <= len(cells) / _FEWEST_ROWS_IN_CLUSTER
-        is_usable = (
-            len(names.candidates(name)) == 1 and names.index(name) not in taken and {"", "NA"}.isdisjoint(values)
-        )
+        is_usable = names.index(name) not in taken and {"", "NA"}.isdisjoint(values)
         if are_clusters and is_usable and len(set(values)) == len(values):
             runs[name] = len(values)
     return max(runs, key=runs.__getitem__, default=None)

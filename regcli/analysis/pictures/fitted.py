@@ -10,8 +10,8 @@ import numpy as np
 from regcli.analysis.pictures.clouds import clouds
 from regcli.analysis.pictures.picture import Band, Layer, Line, Panel, Picture, Points, first_of, grid_columns
 from regcli.analysis.predict import Predictor, Request
+from regcli.data.cells.dates import spell_date
 from regcli.data.chunk import LOGICAL_LEVELS, Chunk, Column, Factor
-from regcli.data.dates import spell_date
 from regcli.data.factors import Levels, as_factor
 from regcli.design.lags import inputs_of
 from regcli.errors import UsageError

@@ -32,7 +32,7 @@ def command(session: Session, data: str, columns: Sequence[str], correlations: b
     from regcli.cli.output import Result
     from regcli.render.text.findings import describe_text
 
-    table, names = session.load_columns(session.open(data, columns), columns)
+    table, names = session.load_columns(session.open(data, columns), columns, "survey")
 
     def analyse(rows: Table, notes: Notes) -> Result:
         description = Description(rows, names, notes)

@@ -63,7 +63,7 @@ def command(
             pictures = each_fit(session, spec, table, lambda fitted, notes: fitted_picture(fitted))
     else:
         from regcli.analysis.pictures.pairs import pairs_picture
-        from regcli.data.cells import NUMERIC_KINDS
+        from regcli.data.cells.reading import NUMERIC_KINDS
 
         if given := [option for option in session.settings.model.given() if option != "--by"]:
             raise UsageError(f"{given[0]} needs a formula")

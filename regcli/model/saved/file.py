@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from regcli import limits
-from regcli.data.cells import NUMERIC_KINDS
+from regcli.data.cells.reading import NUMERIC_KINDS
 from regcli.design.design import NUMERIC
 from regcli.errors import DataError, UsageError
 from regcli.formula.parser import parse

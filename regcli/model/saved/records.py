@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import Struct
 
 import regcli
-from regcli.data.cells import Kind, Reading
+from regcli.data.cells.reading import Kind, Reading
 from regcli.design.design import Coding, Design
 from regcli.design.scope import Scope
 from regcli.engine.groups import Key

@@ -1,13 +1,15 @@
 """The text of diagnostics, describe, likelihood and resample, which have no layout in R to follow."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from regcli.analysis.diagnostics.verdicts import PROBLEM
 from regcli.analysis.likelihood import Likelihood
 from regcli.analysis.resample import Resampled
 from regcli.analysis.table import ResultTable
-from regcli.data.dates import spell_date
+from regcli.data.calendar import SECONDS, spell_duration
+from regcli.data.cells.dates import spell_date
 from regcli.model.estimators.estimator import Ability
 from regcli.model.fit import Fit
 from regcli.notes import listed
@@ -17,7 +19,7 @@ from regcli.render.numbers import format_column, format_one, rounded
 from regcli.render.tables import MARKUPS, as_text, display
 from regcli.render.text.lines import lines_to_text, vcov_lines, wrapped
 
-_LEVELS_SHOWN = 8
+_LEVELS_SHOWN, _DAYS_WITH_TIMES = 8, 10
 
 
 def diagnostics_text(fit: Fit, tables: Mapping[str, ResultTable], names_files: bool, digits: int | None) -> str:
@@ -43,15 +45,20 @@ def diagnostics_text(fit: Fit, tables: Mapping[str, ResultTable], names_files: b
     return lines_to_text([*lines, "", "Most influential rows:", as_text(worst, digits).rstrip()])
 
 
+def _dates_text(figures: Sequence[float]) -> list[str]:
+    """Days, unless they are all within a few."""
+    if figures[-1] - figures[0] > _DAYS_WITH_TIMES or (figures[0].is_integer() and figures[-1].is_integer()):
+        return [spell_date(math.floor(value + 1e-9)) for value in figures]
+    if abs(figures[-1]) < _DAYS_WITH_TIMES:
+        return [spell_duration(round(value * SECONDS)) for value in figures]
+    return [spell_date(round(value * 1440) / 1440).removesuffix(":00") for value in figures]
+
+
 def _numeric_text(table: ResultTable, dates: frozenset[str], digits: int) -> str:
     """Each column's figures are rounded together, as in R's summary."""
     shown, rows = display(table), []
     for name, count, missing, *figures, sd in table.rows:
-        texts = (
-            [spell_date(round(value)) for value in figures]
-            if name in dates and count
-            else format_column(figures, digits)
-        )
+        texts = _dates_text(figures) if name in dates and count else format_column(figures, digits)
         rows.append([name, str(count), str(missing), *map(str.strip, texts), format_one(sd, digits)])
     return MARKUPS["text"].whole(replace(shown, rows=rows))
 

@@ -1,5 +1,6 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, $12, (300), 12%."""
 
+import math
 import re
 from functools import cache
 from typing import Any
@@ -13,6 +14,8 @@ from regcli.numeric.arrays import Floats
 OTHER_MARK = {".": ",", ",": "."}
 CURRENCIES = "$€£¥₹₩₽₺₪"
 _CODES = ("US$", "R$", "CHF", "EUR", "USD", "GBP", "kr", "zł")
+_SYMBOLS = {"USD": "$", "EUR": "€", "GBP": "£"}
+_EXACT_DIGITS = 15
 _GAPS = " \xa0\u202f\u2009"
 _MINUSES = "-−–"
 _AROUND = "".join({*"".join(_CODES), *CURRENCIES, *_GAPS, *_MINUSES, *"+()%\t"})
@@ -63,6 +66,39 @@ def marks_for(cell: str) -> str:
         return ".," if is_infinite(cell) else ""
     marks = "".join(mark for mark in ".," if re.match(pattern(mark), cell))
     return "." if marks == ".," and re.match(r"\W*[$£].*[.,]", cell) else marks
+
+
+def value_of(cell: str, mark: str) -> float:
+    """Of one cell that is a number under the mark, without the vectorised reader."""
+    if is_plain(cell, mark):
+        return float(cell.replace(",", "."))
+    return math.nan if is_infinite(cell) else float(read_formatted(arrow.from_strings([cell]), mark)[0])
+
+
+def currencies_in(text: bytes) -> set[str]:
+    """Those that are written in the text."""
+    text = text.replace(b"US$", b"USD").replace(b"R$", b"BRL")
+    return {symbol for symbol in (*CURRENCIES, *_CODES, "BRL") if symbol.encode() in text}
+
+
+def are_mixed(currencies: set[str]) -> bool:
+    return len({_SYMBOLS.get(currency, currency) for currency in currencies}) > 1
+
+
+def read_whole(cells: Any) -> Floats | None:
+    """The values if every cell is a whole number as a computer would write it, else None."""
+    array = arrow.whole(cells)
+    text = np.frombuffer(arrow.joined(array), np.uint8) - np.uint8(ord("0"))
+    if not len(array) or array.null_count or text.max(initial=0) > 9:
+        return None
+    bounds = np.frombuffer(array.buffers()[1], np.int32)[array.offset : array.offset + len(array) + 1]
+    starts, lengths = bounds[:-1] - bounds[0], np.diff(bounds)
+    if not 0 < lengths.min() <= lengths.max() <= _EXACT_DIGITS or ((text[starts] == 0) & (lengths > 1)).any():
+        return None
+    values = np.zeros(len(array))
+    for place in range(lengths.max()):
+        values = np.where(place < lengths, values * 10 + text.take(starts + place, mode="clip"), values)
+    return values
 
 
 def read_plain(cells: Any, mark: str) -> Floats | None:

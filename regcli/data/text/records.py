@@ -3,8 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,11 @@ _QUOTE, _NEWLINE, _RETURN = b'"\n\r'
 csv.field_size_limit(1 << 30)
 
 
+class Dialect(NamedTuple):
+    delimiter: str
+    has_quotes: bool = True
+
+
 class Record(NamedTuple):
     cells: list[str]
     line: int
@@ -37,11 +43,12 @@ class Malformed(Exception):
         self.line, self.message, self.hint = line, message, hint
 
 
-def split(text: str, delimiter: str, strict: bool = True) -> Iterator[Record]:
+def split(text: str, dialect: Dialect, strict: bool = True) -> Iterator[Record]:
     """Every record, slowly and with its line. `strict` refuses a quote that swallows the lines after it."""
-    lines = list(io.StringIO(text, newline=""))
-    fed = [line.strip(" \r\n") + "\n" for line in lines] if delimiter == SPACES else lines
-    reader = csv.reader([*fed, ""], delimiter=delimiter, skipinitialspace=True)
+    lines, delimiter = list(io.StringIO(text, newline="")), dialect.delimiter
+    fed = [line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines] if delimiter == SPACES else lines
+    quoting: Any = csv.QUOTE_MINIMAL if dialect.has_quotes else csv.QUOTE_NONE
+    reader = csv.reader([*fed, ""], delimiter=delimiter, skipinitialspace=True, quoting=quoting)
     start = 0
     for cells in reader:
         stop = reader.line_num
@@ -57,11 +64,16 @@ def _check_quotes(record: Record, delimiter: str) -> None:
     try:
         list(csv.reader(io.StringIO(record.text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error:
-        hint = 'Close it or remove it. A quote inside a quoted cell is written twice: "".'
-        raise Malformed(record.line, "a quote opens here and is not closed", hint) from None
+        raise Malformed(record.line, "a quote opens here and is not closed", quote_hint(record.text)) from None
 
 
-def is_blank(cells: list[str]) -> bool:
+def quote_hint(text: str) -> str:
+    if '\\"' in text:
+        return "If a backslash marks a quote inside a cell, add --quotes backslash."
+    return 'Inside a quoted cell, a quote is written twice: "". If no cell is quoted, add --quotes none.'
+
+
+def is_blank(cells: Sequence[str]) -> bool:
     """The fence that closes a table copied from Markdown counts as blank."""
     return "".join(cells).strip(" \t\xa0\x1a\0") in ("", "```")
 
@@ -96,14 +108,14 @@ def has_blank_row(data: bytes, delimiter: str) -> bool:
     return False
 
 
-def ends_in_quotes(data: bytes, delimiter: str, stop: int, start: int = 0, opened: bool = False) -> bool:
-    """Whether `stop` is inside a quoted cell, given whether `start` is.
+def ends_in_quotes(data: bytes, delimiter: str, stop: int, start: int = 0, opened: bool | None = False) -> bool | None:
+    """Whether `stop` is inside a quoted cell, given whether `start` is. None is not known.
 
     An odd run of quotes at the start of a cell opens or closes one. Anywhere else it closes
     one or is an inch mark, and either way we are outside after it: so we can work backwards.
     """
     boundaries = f"{delimiter}\r\n".encode()
-    toggled = False
+    toggled, has_quotes = False, data.find(b'"', start, stop) >= 0
     while (last := data.rfind(b'"', start, stop)) >= 0:
         stop = last
         while stop > start and data[stop - 1] == _QUOTE:
@@ -115,7 +127,7 @@ def ends_in_quotes(data: bytes, delimiter: str, stop: int, start: int = 0, opene
             if before and data[before - 1] not in boundaries:
                 return toggled
             toggled = not toggled
-    return toggled != opened
+    return toggled != bool(opened) if opened is not None or not has_quotes else None
 
 
 def is_well_quoted(data: bytes, delimiter: str) -> bool:
@@ -126,14 +138,18 @@ def is_well_quoted(data: bytes, delimiter: str) -> bool:
     )
 
 
-def next_record(content: Content, offset: int, floor: int, delimiter: str | None) -> int:
-    """Where the first record after `offset` begins. One begins at `floor`. With no delimiter, records are lines."""
-    start = max(floor, offset - limits.RECORD_BYTES) if delimiter else offset
+def next_record(content: Content, offset: int, floor: int, delimiter: str | None, reach_back: int) -> int | None:
+    """Where the first record after `offset` begins. One begins at `floor`. With no delimiter, records are lines.
+
+    None if the quotes within `reach_back` bytes do not say. A stretch of that length with none is outside any.
+    """
+    start = max(floor, offset - reach_back) if delimiter else offset
     for reach in (1 << 14, limits.RECORD_BYTES):
         data = content.read(start, offset - start + reach)
-        checked, opened = 0, False
+        checked, opened = 0, False if start == floor or not delimiter else None
         for line_end in LINE_END.finditer(data, offset - start, len(data)):
-            opened = bool(delimiter) and ends_in_quotes(data, delimiter or "", line_end.start(), checked, opened)
+            if delimiter and (opened := ends_in_quotes(data, delimiter, line_end.start(), checked, opened)) is None:
+                return None
             checked = line_end.end()
             if not opened and checked < len(data):
                 return start + checked
@@ -143,6 +159,25 @@ def next_record(content: Content, offset: int, floor: int, delimiter: str | None
         # The quote is never closed, which the piece that holds it will report.
         return start + checked
     raise too_long(content, offset)
+
+
+def lines_of_width(data: bytes, delimiter: str, width: int) -> int:
+    """The number of lines that hold the separators of a whole row, inside quotes or not."""
+    places = np.flatnonzero(np.frombuffer(data, np.uint8) == ord(delimiter))
+    return int(np.count_nonzero(np.diff(places.searchsorted(line_starts(data))) >= width - 1))
+
+
+def after_lines(content: Content, lines: int) -> int:
+    """The offset at which so many have ended."""
+    offset = 0
+    while lines and offset < content.size:
+        block = content.read(offset, limits.RECORD_BYTES)
+        if offset + len(block) < content.size:
+            block = block.removesuffix(b"\r")
+        ends = [match.end() for match in islice(LINE_END.finditer(block), lines)]
+        lines -= len(ends)
+        offset += len(block) if lines else ends[-1]
+    return offset
 
 
 def lines_before(content: Content, start: int, stop: int) -> int:

@@ -1,0 +1,259 @@
+"""One piece's cells to a typed column, with a tally of what was seen."""
+
+from __future__ import annotations
+
+import math
+import re
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from regcli.data import arrow
+from regcli.data.calendar import SECONDS
+from regcli.data.cells import dates, numbers
+from regcli.data.cells.reading import LABELLED, STORED, STORED_ORDERED, Reading, Tokens, kind_of, truth
+from regcli.data.cells.stand_ins import Ends
+from regcli.data.cells.tally import AMBIGUOUS, CODE, FILLED, FLAGGED, MISFIT, MOST_FLAGGED_LEVELS, UNLABELLED, Tally
+from regcli.data.chunk import Column, Factor
+from regcli.data.factors import as_factor, number_label
+from regcli.data.names import clean
+from regcli.numeric.arrays import Floats, Integers
+
+# Spares a column of names or identifiers the slower tests of each distinct cell.
+_SURELY_WORDS = re.compile(
+    r"(?i)(?!(?:t|f|true|false|inf|infinity|na[nt]?|null|none|nil|missing)$|n[./]a|(?:us|r)\$"
+    r"|(?:chf|eur|usd|gbp|kr|zł)\s*\W?\d"
+    r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun).*\d\d)[^\W\d_]"
+)
+_FLAGGED = re.compile(r"[<>≤≥~≈]?\s?[-+−]?\d[\d.,]*\s*(?:[^\W\d]{1,3}|[*†‡#]+|[(\[]\w{1,3}[)\]]|:\d\d)?")
+CODE_PATTERN = r"^\s*(?:0[0-9]+|[0-9]{16,}|[0-9]+[eE][0-9]+|[0-9]{1,2}:[0-9]{2}.*)\s*$"
+"""As labels, these say more than the numbers or times that they could be."""
+
+
+def convert(cells: Any, reading: Reading, tokens: Tokens, date_style: str) -> tuple[Column, Tally]:
+    converter = _Converter(reading, tokens, date_style)
+    return converter.column(cells), converter.tally
+
+
+def as_labelled(factor: Factor) -> Factor:
+    """Text gives the code of a labelled number or its label, and not both."""
+    codes = [float(level) if numbers.is_plain(level, ".") else math.nan for level in factor.levels]
+    return Factor(factor.codes, factor.levels, "labelled", codes)
+
+
+def _encoded(cells: Any) -> tuple[Integers, list[str]]:
+    cells = arrow.whole(cells)
+    if not pa.types.is_dictionary(cells.type):
+        cells = arrow.as_text(cells).dictionary_encode()
+    indices = cells.indices if cells.indices.type == pa.int32() else cells.indices.cast(pa.int32())
+    labels = cells.dictionary if cells.dictionary.type == pa.string() else arrow.as_text(cells.dictionary)
+    return arrow.to_numpy(indices, np.int32, -1), [clean(label or "") for label in labels.to_pylist()]
+
+
+class _Converter:
+    def __init__(self, reading: Reading, tokens: Tokens, date_style: str) -> None:
+        self.reading, self.tokens, self.date_style = reading, tokens, date_style
+        self.tally = Tally()
+
+    def column(self, cells: Any) -> Column:
+        kind = self.reading.kind
+        if kind == "number":
+            values = self._stored_numbers(cells) if arrow.is_number(cells.type) else self._numbers(cells)
+            if self.reading.role == "value" and self.tally.counts[FILLED] > self.tally.counts[MISFIT]:
+                self.tally.ends = Ends.of(values)
+            return values
+        if kind == "date":
+            return self._dates(cells)
+        if kind == "logical":
+            values = self._by_label(cells, np.arange(len(cells)))
+            return Factor.logical(values == 1, np.isnan(values))
+        return self._labelled_numbers(cells) if self.reading.labels else self._text(cells)
+
+    def _count(self, count: int | np.integer[Any], *sorts: str) -> None:
+        for sort in sorts:
+            self.tally.counts[sort] += int(count)
+
+    def _count_values(self, values: Floats) -> Floats:
+        self._count(len(values) - np.count_nonzero(np.isnan(values)), FILLED, self.reading.kind)
+        return values
+
+    def _stored_numbers(self, cells: Any) -> Floats:
+        is_integer = pa.types.is_integer(cells.type)
+        if cells.type != pa.float64():
+            cells = cells.cast(pa.float64(), safe=False)
+        values = arrow.to_numpy(cells, np.float64, np.nan)
+        if is_integer and self.reading.role == "code":
+            self._count(np.count_nonzero(np.abs(values) >= 2**53), CODE)
+        if self.tokens.numeric:
+            values = self._without_stand_ins(values)
+        missing = np.count_nonzero(np.isnan(values))
+        if missing > cells.null_count and not self.tokens.numeric:
+            self.tally.tokens["NaN"] = int(missing - cells.null_count)
+        self._count(len(values) - missing, FILLED, "number")
+        return values
+
+    def _without_stand_ins(self, values: Floats) -> Floats:
+        # A file may have stored 999.9 as a short float.
+        return np.where(
+            np.isin(values, [*self.tokens.numeric, *np.array(self.tokens.numeric, np.float32).tolist()]), np.nan, values
+        )
+
+    def _without_tokens(self, cells: Any) -> Any:
+        import pyarrow.compute as pc
+
+        spellings = self.tokens.usual_spellings
+        found = arrow.to_numpy(pc.index_in(cells, arrow.from_strings(spellings)), np.int32, -1)
+        is_token = found >= 0
+        if not is_token.any():
+            return cells
+        for index, count in enumerate(np.bincount(found[is_token]).tolist()):
+            if count and index:
+                self.tally.tokens[spellings[index]] += count
+        return cells.take(arrow.from_numpy(np.arange(len(cells)), ~is_token))
+
+    def _numbers(self, cells: Any) -> Floats:
+        is_code = self.reading.role == "code"
+        if is_code and cells.type == pa.string() and (values := numbers.read_whole(cells)) is not None:
+            self._count_values(values)
+        else:
+            cells = self._without_tokens(arrow.as_text(cells))
+            values = numbers.read_plain(cells, self.reading.style)
+            values = self._formatted_numbers(cells) if values is None else self._count_values(values)
+            if is_code:
+                self._note_spellings(cells, values)
+        return self._without_stand_ins(values) if self.tokens.numeric else values
+
+    def _note_spellings(self, cells: Any, values: Floats) -> None:
+        self._count(arrow.matches(cells, CODE_PATTERN).sum(), CODE)
+        fractions = np.flatnonzero(values % 1 > 0)
+        codes, labels = _encoded(cells.take(arrow.from_numpy(fractions)))
+        for code, row in zip(*np.unique(codes, return_index=True), strict=True):
+            self.tally.spell(float(values[fractions[row]]), labels[code].replace(",", "."))
+
+    def _formatted_numbers(self, cells: Any) -> Floats:
+        mark, values = self.reading.style, self._count_values(numbers.read_formatted(cells, self.reading.style))
+        fits = ~np.isnan(values)
+        text = arrow.joined_bytes(cells if fits.all() else cells.filter(arrow.from_numpy(fits)))
+        self.tally.symbols = numbers.currencies_in(text)
+        self._count(text.count(b"%"), "percent")
+        if not self.reading.settled:
+            other = numbers.OTHER_MARK[mark]
+            either = fits & arrow.matches(cells, numbers.pattern(other))
+            self._count((fits & ~either).sum(), mark)
+            for row in np.flatnonzero(either & arrow.matches(cells, f"[{other}]"))[:1].tolist():
+                self.tally.first[AMBIGUOUS] = (row, cells[row].as_py())
+        rest = np.flatnonzero(~fits & ~arrow.nulls(cells))
+        values[rest] = self._by_label(cells.take(arrow.from_numpy(rest)), rest)
+        return values
+
+    def _dates(self, cells: Any) -> Floats:
+        if pa.types.is_duration(cells.type):
+            return self._count_values(arrow.seconds(cells) / SECONDS)
+        if not arrow.is_date(cells.type):
+            cells = self._without_tokens(arrow.as_text(cells))
+        if arrow.is_date(cells.type) or self.reading.style in dates.ORDERS:
+            values = dates.read_iso(cells)
+            if values is not None:
+                return self._count_values(values)
+        return self._by_label(cells, np.arange(len(cells)))
+
+    def _by_label(self, cells: Any, rows: Integers) -> Floats:
+        """Values one distinct cell at a time, for what the vectorised readers leave."""
+        column = Factor(*_encoded(cells))
+        values = []
+        for code, (label, count) in enumerate(zip(column.levels, column.counts().tolist(), strict=True)):
+            value, sorts = self._value(label, count) if count else (math.nan, [])
+            values.append(value)
+            for sort in sorts:
+                if sort not in self.tally.first:
+                    self.tally.first[sort] = (int(rows[np.argmax(column.codes == code)]), label)
+        return column.lookup(values, math.nan)
+
+    def _value(self, label: str, count: int) -> tuple[float, list[str]]:
+        """With the sorts of which the cell may be the first."""
+        kind, style = self.reading.kind, self.reading.style
+        if self._is_token(label, count):
+            return math.nan, []
+        self._count(count, FILLED)
+        label = label.translate(numbers.FULL_WIDTH)
+        value, sorts = None, list[str]()
+        if kind == "logical":
+            value = truth(label)
+            self._count(count * (value is not None), kind)
+        elif kind == "date":
+            value, sorts = self._date(label, count)
+        elif marks := numbers.marks_for(label):
+            self._count(count, kind, marks)
+            if numbers.is_infinite(label):
+                value = -math.inf if label[0] in "-−" else math.inf
+            elif style in marks:
+                value = numbers.value_of(label, style)
+        if value is None or math.isnan(value):
+            self._count(count, MISFIT)
+            return math.nan, [MISFIT]
+        return value, sorts
+
+    def _date(self, label: str, count: int) -> tuple[float | None, list[str]]:
+        """With the other orders under which it would be another date."""
+        style, others = self.reading.style, []
+        if style in dates.ORDERS:
+            found = dict(zip(dates.ORDERS, dates.days_by_order(label), strict=True))
+            value = found[style]
+            if any(day is not None for day in found.values()):
+                self._count(count, "date", *(f"not {order}" for order, day in found.items() if day is None))
+                others = [order for order, day in found.items() if day not in (None, value)]
+        else:
+            value = dates.days(label, style)
+            self._count(count * (value is not None), "date")
+        if value is not None and dates.has_short_year(label, style):
+            self.tally.short_years.add((date(1970, 1, 1) + timedelta(value)).year)
+        return value, others
+
+    def _is_token(self, label: str, count: int) -> bool:
+        is_token = self.tokens.among_numbers(label)
+        if is_token and label:
+            self.tally.tokens[label] += count
+        return is_token
+
+    def _labelled_numbers(self, cells: Any) -> Factor:
+        names = dict(self.reading.labels)
+        factor = as_factor(self._stored_numbers(cells))
+        codes = factor.ranks or []
+        self._count(sum(code not in names for code in codes), UNLABELLED)
+        return Factor(factor.codes, [names.get(code) or number_label(code) for code in codes], "labelled", codes)
+
+    def _tally_levels(self, codes: Integers, labels: list[str]) -> None:
+        counts = Factor(codes, labels).counts()
+        self._count(counts.sum(), FILLED)
+        is_usual = self.date_style in dates.ORDERS and not self.tokens.given
+        for code, (label, count) in enumerate(zip(labels, counts.tolist(), strict=True)):
+            if not count or (is_usual and _SURELY_WORDS.match(label)):
+                continue
+            if self._is_token(label, count):
+                self._count(-count, FILLED)
+                continue
+            kind = kind_of(label, self.date_style)
+            self._count(count, kind)
+            if self.reading.role == "value" and (kind == "number" or _FLAGGED.fullmatch(label)):
+                self._count(count, FLAGGED)
+                if len(self.tally.figures) <= MOST_FLAGGED_LEVELS:
+                    self.tally.figures.add(label)
+                if FLAGGED not in self.tally.first and (kind != "number" or self.reading.style):
+                    self.tally.first[FLAGGED] = (int(np.argmax(codes == code)), label)
+
+    def _text(self, cells: Any) -> Factor:
+        codes, labels = _encoded(cells)
+        style, missing = self.reading.style, self.tokens.given if self.reading.style else self.tokens.everywhere
+        factor = Factor.merging(codes, [None if not label or label in missing else label for label in labels])
+        if style in (STORED, STORED_ORDERED):
+            self.tally.orders[tuple(factor.levels)] = None
+            places = {level: place for place, level in enumerate(self.reading.levels or factor.levels)}
+            factor.kind = "ordered" if style == STORED_ORDERED else "factor"
+            factor.ranks = [places.get(level, len(places)) for level in factor.levels]
+        elif style == LABELLED:
+            factor = as_labelled(factor)
+        else:
+            self._tally_levels(codes, labels)
+        return factor

@@ -1,0 +1,1 @@
+"""Files that store the types of their cells."""

@@ -1,0 +1,1 @@
+"""Finding the table in a text file, and reading it in pieces."""

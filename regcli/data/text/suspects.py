@@ -1,0 +1,85 @@
+"""Rows that may be totals, told cheaply. Only then are all the rows added up, in `totals.py`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from regcli.data import arrow
+from regcli.data.cells import numbers
+from regcli.data.names import clean
+from regcli.data.text.layout import Layout, size_of
+from regcli.data.text.records import is_blank
+
+_SUM = r"(?:sub|grand|overall)?[- ]?total(?:s|e|t)?|totaal|(?:zwischen|gesamt)?summe|(?:ins)?gesamt(?:ergebnis)?"
+NAMED_SUM = rf"(?i)^\s*(?:{_SUM})\b|\b(?:{_SUM}):?\s*$"
+"""Anywhere in a table. It serves both Python and Arrow."""
+JUST_SUM = re.compile(rf"(?i)(?:{_SUM}|sum|suma|somme)(?: \(.*\)| général| general)?:?")
+JUST_MEAN = re.compile(r"(?i)(?:average|avg|mean|mittelwert|durchschnitt|moyenne)\.?:?")
+_CLOSING_NAME = re.compile(rf"(?i)\b(?:{_SUM}|sum|suma|somme|all|overall)\b|{JUST_MEAN.pattern[4:]}")
+_MOST_CLOSING_ROWS, _ROWS_ADDED, _COLUMNS_ADDED, _LEAST_SHARE = 3, 30, 20, 0.9
+
+
+def is_closing_name(cell: str) -> bool:
+    return bool(_CLOSING_NAME.search(cell))
+
+
+def _holds(data: bytes, word: bytes) -> bool:
+    """As `word in data`, which is slow and keeps the other threads waiting."""
+    if word[:1] not in data:
+        return False
+    letters = np.frombuffer(data, np.uint8)
+    starts = np.flatnonzero(letters[: 1 - len(word)] == word[0])
+    for distance, letter in enumerate(word[1:], 1):
+        starts = starts[letters[starts + distance] == letter]
+    return bool(len(starts))
+
+
+def names_a_total(data: bytes, delimiter: str) -> bool:
+    parts = (b"otal", b"OTAL", *((b"umme", b"esamt") if delimiter == ";" else ()))
+    if not any(_holds(data, part) for part in parts):
+        return False
+    ends = rf'[\x{ord(delimiter):02x}"\r\n]'
+    pattern = rf"(?i)(?:^|{ends})\s*(?:{_SUM})\b|\b(?:{_SUM}):? *{ends}"
+    return bool(arrow.matches(arrow.from_bytes(data, [0, len(data)]), pattern)[0])
+
+
+def _value(cell: str) -> float:
+    """Near enough to tell whether a figure could be a sum. Zero for what is no number."""
+    marks = numbers.marks_for(cell)
+    return numbers.value_of(cell, marks[0]) if marks else 0.0
+
+
+def _may_be_total(cells: Sequence[str], above: Sequence[Sequence[str]], layout: Layout) -> bool:
+    """It has a total's name, or a gap where a name would be, or a figure that the rows beside it fall short of."""
+    kinds, cells = layout.body.kinds, cells[: layout.body.width]
+    columns = [
+        [clean(row[index]) for row in above if index < len(row)] for index in range(min(len(cells), _COLUMNS_ADDED))
+    ]
+    for index, (cell, column) in enumerate(zip(map(clean, cells), columns, strict=False)):
+        if kinds.get(index) == "number" and (figure := abs(_value(cell))):
+            values = [abs(_value(other)) for other in column]
+            if figure > max(values, default=0) and figure > _LEAST_SHARE * sum(values) > 0:
+                return True
+        elif (not cell and kinds.get(index) != "number" and all(column)) or (
+            is_closing_name(cell) and cell not in column
+        ):
+            return True
+    return False
+
+
+def closing_bytes(layout: Layout) -> int:
+    """The length of the last rows, from the first of them that may be a total."""
+    places = [at for at, record in enumerate(layout.tail) if not is_blank(record.cells)]
+    for number in range(max(len(places) - _MOST_CLOSING_ROWS, 2), len(places)):
+        above = [layout.tail[at].cells for at in places[max(number - _ROWS_ADDED, 0) : number]]
+        if _may_be_total(layout.tail[places[number]].cells, above, layout):
+            return sum(size_of(record.text) for record in layout.tail[places[number] :])
+    return 0
+
+
+def may_begin_with_total(layout: Layout) -> bool:
+    rows = layout.sample[: _ROWS_ADDED + 1]
+    return len(rows) > 3 and _may_be_total(rows[0], rows[1:], layout)
