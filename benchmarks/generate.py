@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
+from panels import panel_batches
 
 BATCH_CELLS = 2_000_000
 LEVELS = {"factor50": 50, "factor500": 500, "groups": 10_000}
@@ -43,6 +44,8 @@ def generate(name: str, rows: int, path: str) -> None:
     random = np.random.default_rng(1)
     step = BATCH_CELLS // (200 if name == "wide" else 10)
     batches = (batch(name, min(step, rows - start), random) for start in range(0, rows, step))
+    if name.startswith("panel"):
+        batches = panel_batches(name, rows, random)
     if name == "parquet":
         pyarrow.parquet.write_table(pa.concat_tables(map(pa.table, batches)), path)
         return

@@ -46,6 +46,16 @@ def fit(name: str, data: str, peers: dict, *options: str, formula: str = MODEL, 
     return Job(name, data, ["fit", "FILE", formula, *options], (1, "estimate"), peers, **more)
 
 
+def panel(name: str, effects: str, data: str = "panel", family: str | None = None, instrument: str = "") -> Job:
+    """Errors are clustered by firm, and the peer reads only the columns that it needs."""
+    formula = f"{'count' if family else 'y'} ~ x1 + x2 + x3 + x4 + x5 | {effects}{instrument and f' | {instrument}'}"
+    read = f"fread(FILE, select = union(all.vars(quote({formula})), 'firm'))"
+    more = ", cluster = ~firm" + (f", family = '{family}'" if family else "")
+    peers = fixest(formula, more, read, "feglm" if family else "feols")
+    arguments = ["fit", "FILE", formula, "--vcov", "cluster:firm", *(["--family", family] if family else [])]
+    return Job(f"panel, {name}", data, arguments, (1 if instrument else 0, "estimate"), peers, row_share=0.8)
+
+
 BASE_R = "R", "m <- lm(y ~ X, read.csv(FILE)); print(summary(m)); cat(sprintf('\\n%.12g', coef(m)[['x1']]))"
 STATSMODELS = (
     "Python",
@@ -187,4 +197,10 @@ JOBS = [
         },
         needs_model=True,
     ),
+    panel("two effects", "worker + year"),
+    panel("three effects", "worker + firm + year"),
+    panel("an instrument", "firm + year", instrument="d ~ z"),
+    panel("Poisson", "firm + year", family="poisson"),
+    panel("text keys", "worker + firm + year", "panel-text"),
+    panel("poorly connected", "worker + firm + year", "panel-chain"),
 ]

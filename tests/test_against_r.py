@@ -1,4 +1,4 @@
-"""Every answer that oracle/record.R recorded."""
+"""Every answer that oracle/record.R and oracle/panels.R recorded."""
 
 import json
 
@@ -7,7 +7,11 @@ from conftest import ORACLE, near
 
 from regcli.data.collation import collation_key
 
-ANSWERS = [json.loads(line) for line in (ORACLE / "answers.jsonl").read_text(encoding="utf-8").splitlines()]
+ANSWERS = [
+    json.loads(line)
+    for name in ("answers.jsonl", "panels.jsonl")
+    for line in (ORACLE / name).read_text(encoding="utf-8").splitlines()
+]
 
 
 def lines(text):

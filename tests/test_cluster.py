@@ -63,6 +63,22 @@ def test_the_numbers_are_those_of_one_machine(regcli, cluster, folder, command):
     same_numbers(regcli(*arguments, "--scheduler", cluster[0]).json, regcli(*arguments).json, 1e-11)
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["fit", "y ~ a | f^g + k[b]", "--weights", "w", "--vcov", "cluster:n,k"],
+        ["fit", "count ~ a | f + k", "--family", "poisson", "--vcov", "dk:1", "--time", "n"],
+        ["fit", "y ~ b | f + g | a ~ n + tied", "--vcov", "hc1", "--save", "model.json"],
+        ["predict", "y ~ i(k, a, ref = 1) | f + g"],
+        ["resample", "count ~ a | k", "--family", "poisson", "--vcov", "cluster:n", "--times", "2", "--seed", "1"],
+    ],
+    ids=" ".join,
+)
+def test_absorbed_effects_and_instruments_run_on_the_cluster(regcli, cluster, folder, command):
+    arguments = [command[0], folder, *command[1:], "-f", "json"]
+    same_numbers(regcli(*arguments, "--scheduler", cluster[0]).json, regcli(*arguments).json)
+
+
 def test_plots_and_checks_run_on_the_cluster(regcli, cluster, folder):
     regcli("fit", folder, "y ~ a + f", "--save", "model.json")
     for arguments in (

@@ -25,8 +25,10 @@ def test_terms_come_in_r_order(formula, terms):
 
 def test_a_formula_falls_into_its_parts():
     formula = parse_formula("y ~ a * b | firm + year | d ~ z1 + z2")
-    assert [part.labels for part in formula.parts] == [["a", "b", "a:b"], ["firm", "year"], ["d"], ["z1", "z2"]]
-    assert parse_formula("y ~ a | d ~ z").absorbed is None
+    assert [effect.label for effect in formula.absorbed] == ["firm", "year"]
+    parts = (formula.main, formula.endogenous, formula.instruments, formula.first_stage)
+    assert [" ".join(part.labels) for part in parts] == ["d a b a:b", "d", "z1 z2", "a b z1 z2 a:b"]
+    assert not parse_formula("y ~ a | d ~ z").absorbed
 
 
 def test_a_long_sum_is_not_deep():
@@ -45,8 +47,8 @@ def test_a_long_sum_is_not_deep():
         ("y ~ a + log(f)", "needs numbers, but is given text", 8),
         ("y ~ 2 * a", "inside I()", 4),
         ("y ~ a + (1 | g)", "random effects", 9),
-        ("y ~ a | g", "absorbed effects", 8),
-        ("y ~ a | g | b ~ n", "instruments", 12),
+        ("y ~ a | g - f", "cannot be absorbed", 8),
+        ("y ~ a | g | b ~ 1", "instruments must be named", 16),
         ("y ~ a ~ b", "only one ~", 8),
         ("y ~ poly(a, 2, rwa = TRUE)", "cannot take this argument", 21),
         ("y ~ I(max(a, 0))", "pmax() works row by row", 6),

@@ -124,8 +124,9 @@ def _variance_table(submodels: _Submodels, kind: int) -> ResultTable:
 
 def _sequential_deviance_table(submodels: _Submodels) -> ResultTable:
     fit = submodels.fitted.fit
-    df_left = fit.statistics.nobs - fit.design.intercept
-    rows: list[Sequence[Any]] = [("NULL", None, None, df_left, fit.statistics.null_loss, None, None)]
+    df_left = fit.statistics.df_residual + len(fit.slopes)
+    null_loss = submodels.loss([])[0] if fit.effects else fit.statistics.null_loss
+    rows: list[Sequence[Any]] = [("NULL", None, None, df_left, null_loss, None, None)]
     for test in _term_tests(submodels, 1):
         df_left -= test.df
         left = submodels.loss(test.columns)[0]
@@ -168,8 +169,13 @@ def _is_nested(small: FitWithRows, large: FitWithRows) -> bool:
     same_offsets = [node.text for node in inner.formula.main.offsets] == [
         node.text for node in outer.formula.main.offsets
     ]
-    if same_offsets and set(inner.names) <= set(outer.names):
+    if not all(any(map(effect.lies_within, outer.formula.absorbed)) for effect in inner.formula.absorbed):
+        return False
+    names = set(inner.names[inner.intercept and outer.has_constant :])
+    if same_offsets and names <= set(outer.names):
         return True
+    if outer.formula.absorbed:
+        return False
     sizes = np.nan_to_num(np.linalg.norm(small.solution.unscaled.root, axis=1))
     mix = np.random.default_rng(0).uniform(1, 2, inner.width) * sizes
     rows = partial(_span_rows, (small.fit.evaluator, small.regressors), (large.fit.evaluator, large.regressors), mix)
@@ -179,6 +185,10 @@ def _is_nested(small: FitWithRows, large: FitWithRows) -> bool:
 
 def _robust_step(largest: Fit, small: Fit, large: Fit) -> float:
     names = largest.design.names
+    if len({frozenset(effect.label for effect in fit.formula.absorbed) for fit in (largest, small, large)}) > 1:
+        raise UsageError(
+            "with --vcov, the models must have the same absorbed effects, which have no covariance to test"
+        )
     if not set(small.design.names) <= set(large.design.names) <= set(names):
         raise UsageError("with --vcov, each model's coefficients must be among those of the next larger one")
     beyond = [index for index, name in enumerate(names) if name not in large.design.names]
@@ -200,8 +210,10 @@ def of_models(models: Sequence[FitWithRows], notes: Notes) -> Anova:
             gain = _robust_step(largest, small.fit, large.fit) if largest.spec.vcov.is_robust else fall * np.sign(df)
             test = _test(largest, float(gain), abs(df))
         else:
+            how = "plainly " if small.fit.effects or large.fit.effects else ""
             notes.warn(
-                f"models {number} and {number + 1} are not nested, so no test applies; regcli compare gives their AIC"
+                f"models {number} and {number + 1} are not {how}nested, so no test applies; "
+                "regcli compare gives their AIC"
             )
             test = (None, None)
         rows.append((formulas[number], df_residual(second), second.fit.statistics.loss, df, fall, *test))

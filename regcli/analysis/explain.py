@@ -13,6 +13,7 @@ from regcli.data.cells.dates import spell_date
 from regcli.design.functions import traits
 from regcli.design.lags import inputs_of
 from regcli.formula.syntax import Call, Chain, Literal, Name, Node, Parenthesised, substituted
+from regcli.formula.terms import indicator
 from regcli.model.baseline import Baseline
 from regcli.model.estimators.estimator import Ability
 from regcli.model.fit import Fit
@@ -159,7 +160,7 @@ def _terms(fit: Fit, reader: _Reader) -> Iterator[str]:
         if label in fit.separated:
             continue
         coding, node = design.codings[term[0]], main.variables[term[0]]
-        stands_alone = len(term) == 1 and all(uses[name] == 1 for name in own)
+        stands_alone = len(term) == 1 and not indicator(node) and all(uses[name] == 1 for name in own)
         if stands_alone and coding.is_factor and not coding.is_ordered and len(columns) < len(coding.labels):
             yield from reader.factor(node, coding.labels, columns)
         elif stands_alone and not coding.is_factor and len(columns) == 1:
@@ -168,6 +169,9 @@ def _terms(fit: Fit, reader: _Reader) -> Iterator[str]:
             unread.append(label)
             continue
         read += 1
+    if read and fit.effects:
+        effects = listed(effect.label for effect in fit.formula.absorbed)
+        yield f"Each comparison allows for the effects of {effects}, and so rests on differences within their levels."
     if read and len(main.terms) > 1:
         yield "Each comparison is between rows that are alike in the other predictors."
     if unread:
@@ -176,7 +180,7 @@ def _terms(fit: Fit, reader: _Reader) -> Iterator[str]:
 
 def _intercept(fit: Fit, reader: _Reader) -> Iterator[str]:
     design, main, scopes = fit.design, fit.formula.main, fit.evaluator.scopes
-    if not main.intercept or main.offsets or reader.log_scale is not None or fit.separated:
+    if not design.intercept or main.offsets or reader.log_scale is not None or fit.separated:
         return
     if len(main.terms) > _MOST_VALUES_AT_INTERCEPT or any(len(term) > 1 for term in main.terms):
         return
@@ -234,22 +238,34 @@ def _share_explained(fit: Fit) -> Iterator[str]:
     statistics, main = fit.statistics, fit.formula.main
     if not fit.converged:
         yield "The fit did not converge, so its coefficients are not read."
-    elif not statistics.null_loss > 0:
+    elif not statistics.null_loss > 0 or not fit.has(Ability.LEAST_LOSS):
         return
     elif not fit.has(Ability.SUMS_OF_SQUARES):
-        yield f"The predictors account for {1 - statistics.loss / statistics.null_loss:.1%} of the deviance."
+        subject = "The predictors and the absorbed effects" if fit.effects else "The predictors"
+        yield f"{subject} account for {1 - statistics.loss / statistics.null_loss:.1%} of the deviance."
     elif fit.dispersion > 0:
         offset = ", after the offset" if main.offsets else ""
-        about = "" if main.intercept else " about zero (not about its mean, as there is no intercept)"
+        about = "" if fit.design.has_constant else " about zero (not about its mean, as there is no intercept)"
+        about += ", with the absorbed effects" if fit.effects else ""
         yield (
             f"The model accounts for {1 - statistics.loss / statistics.null_loss:.1%} of the variation in "
             f"{fit.formula.response.text}{offset}{about}: that is R-squared."
         )
 
 
+def _caution(fit: Fit) -> str:
+    endogenous, instruments = fit.formula.endogenous, fit.formula.instruments
+    if not (endogenous and instruments):
+        return "These are associations in the data; they do not show that one thing causes another."
+    return (
+        f"The estimate for {listed(endogenous.labels)} rests on its variation with {listed(instruments.labels)}. It is "
+        f"a cause only if that bears on {fit.formula.response.text} in no other way, which the data cannot show."
+    )
+
+
 def explain(fit: Fit, baseline: Baseline) -> list[str]:
     sentences = list(_readings(fit, baseline))
     if fit.formula.main.terms:
         sentences += _share_explained(fit)
-        sentences.append("These are associations in the data; they do not show that one thing causes another.")
+        sentences.append(_caution(fit))
     return sentences

@@ -11,6 +11,7 @@ from regcli.analysis.predict import Carried, Request
 from regcli.data.chunk import Chunk
 from regcli.design.lags import Input, inputs_of
 from regcli.errors import UsageError
+from regcli.model.estimators.estimator import Ability
 from regcli.model.fit import Fit
 from regcli.model.new_rows import evaluate_new, spread_over
 from regcli.model.time.inverse import solved_for
@@ -68,6 +69,8 @@ def fed_forward(fit: Fit, column: str, rows: Chunk, ahead: int, request: Request
     """
     lags: list[Input] = sorted(each for each in fit.spec.lagged_inputs if each.column == column)
     paths, rank, reach = len(rows) // ahead, fit.covariance.root.shape[1], min(lags[-1].steps, ahead)
+    if request.back_transform:
+        fit.estimator.require(Ability.PREDICTION_INTERVAL, "--back-transform needs one to follow a lagged response.")
     follows_errors = request.wants_variance or request.back_transform
     if follows_errors and paths * (rank + ahead) * reach > limits.FORECAST_CELLS:
         raise UsageError("the intervals of this forecast would take too much memory", "Lower --ahead, or use --by.")

@@ -169,7 +169,7 @@ def future_rows(fitted: FitWithRows, model: Model, outlook: Outlook, notes: Note
         values = [settled(setting, model, name, readings[name]) for setting in settings]
         given[name] = picked(column_of(values, readings[name]), choice)
 
-    fed, nodes = fed_column(model.fit), [*spec.formula.variables.values(), *spec.formula.main.offsets]
+    fed, nodes = fed_column(model.fit), [*spec.formula.predictors.values(), *spec.formula.main.offsets]
     read = [each for node in (*nodes, *([spec.formula.response] if fed else [])) for each in inputs_of(node)]
     unset = [each for each in read if each.column in readings and each.column not in {*keys, *known, *given}]
     if fed in given:

@@ -14,7 +14,7 @@ from regcli.data.chunk import Chunk, Column, Factor
 from regcli.data.factors import crossed
 from regcli.design.scope import BUILT_IN
 from regcli.errors import DataError, UsageError
-from regcli.model.estimators.estimator import Ability
+from regcli.model.estimators.estimator import Ability, Estimator
 from regcli.model.fit import Fit
 from regcli.model.logarithm import logarithm
 from regcli.model.model_set import Model
@@ -61,12 +61,22 @@ class Request:
         return fit.dispersion / np.where(weights > 0, weights, np.nan)
 
     def check(self, spec: Spec) -> None:
+        if self.wants_variance:
+            spec.estimator.require(
+                Ability.FITTED_ERRORS, "Leave out --interval and --se, or use factor() for an effect."
+            )
         if self.interval == "prediction":
             spec.estimator.require(Ability.PREDICTION_INTERVAL, "--interval confidence gives one for the mean.")
         if self.back_transform:
             spec.estimator.require(Ability.ADDITIVE_ERRORS, "--back-transform is for linear models.")
             if not logarithm(spec.formula.response):
                 raise UsageError("--back-transform needs a logged response, such as log(y) ~ x")
+
+
+def intervals_of(estimator: Estimator) -> list[str]:
+    """Those that a model has, the widest first."""
+    needs = {"prediction": Ability.PREDICTION_INTERVAL, "confidence": Ability.FITTED_ERRORS}
+    return [interval for interval, ability in needs.items() if ability in estimator.abilities]
 
 
 class Carried(NamedTuple):

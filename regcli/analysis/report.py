@@ -74,19 +74,22 @@ def model_report(
     )
     if with_pictures and fit.spec.time:
         report.pictures["series"] = series_picture(fitted, forecast)
+    diagnosis = None
     try:
         diagnosis = Diagnosis(fitted, with_pictures)
         report.checks = check_table(diagnosis, by)
     except (DataError, UsageError) as error:
-        notes.note(error.message)
-        return report
+        notes.note(error.message if fit.formula.is_plain else f"the assumptions are not checked: {error.message}")
+        if fit.formula.is_plain:
+            return report
     if with_pictures:
         numbers = [label for label in fit.formula.main.labels if fit.design.codings.get(label) == NUMERIC]
         moments = column_moments(frame.weighted_data(), numbers)
         units = {name: each.sd for name, each in moments.items() if (each.low, each.high) != (0, 1)}
         if fit.is_meaningful.any():
             report.pictures["intervals"] = interval_picture(fit, units)
-        report.pictures["residuals"] = residual_picture(diagnosis)
+        if diagnosis:
+            report.pictures["residuals"] = residual_picture(diagnosis)
         with contextlib.suppress(UsageError):
             report.pictures["fit"] = fitted_picture(fitted)
     return report

@@ -22,6 +22,7 @@ T = TypeVar("T")
 Samples = Iterator[Dataset[ModelRows]]
 _GATHERED_CELLS = 1 << 22
 _LARGEST_GATHERED_SAMPLE = 1 << 16
+_DRAWS = "draws"
 _CLUSTER_NUMBER = "cluster number"
 
 
@@ -73,7 +74,11 @@ class _Reweighting:
 
 
 def _on_drawn(work: Callable[[ModelRows], T], draws: Callable[[ModelRows], Integers], rows: ModelRows) -> T:
-    return work(rows.having(weights=draws(rows) * rows.weights_or_ones))
+    """Rows that were derived from a sample have its weights already."""
+    if not rows.has_derived(_DRAWS):
+        counts = draws(rows)
+        rows = rows.having(weights=counts * rows.weights_or_ones, codes={_DRAWS: counts})
+    return work(rows)
 
 
 def _row_draws(counts: dict[int, int], seed: tuple[int, int], replacing: bool, rows: ModelRows) -> Integers:

@@ -1,13 +1,16 @@
 """The tables of `fit`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import partial
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 
 from regcli.analysis.table import ResultTable
 from regcli.data.chunk import Chunk
+from regcli.data.factors import as_factor
 from regcli.engine.dataset import Dataset
 from regcli.engine.quantiles import QUARTILES, quantiles
 from regcli.errors import UsageError
@@ -64,6 +67,28 @@ def model(fit: Fit) -> ResultTable:
 def covariance(fit: Fit) -> ResultTable:
     root = np.where(np.isnan(fit.std_errors)[:, None], np.nan, fit.covariance_root)
     return ResultTable.of_square("term", fit.design.names, root @ root.T)
+
+
+def instruments(fit: Fit) -> ResultTable:
+    return ResultTable(("test", "term", "statistic", "df", "p_value"), [astuple(test) for test in fit.tests])
+
+
+def absorbed(fit: Fit) -> ResultTable:
+    """An effect with slopes is given where their variables are zero."""
+    assert fit.effects
+    rows: list[Sequence[Any]] = []
+    for levels, values in zip(fit.effects.absorbed, fit.effects.values, strict=True):
+        effect, estimates = levels.effect, values.reshape(len(levels), -1).T.copy()
+        estimates[0] -= np.array(levels.centres) @ estimates[1:]
+        keys = zip(levels.grouping.columns(), map(fit.evaluator.scopes.terms.is_date, effect.keys), strict=True)
+        factors = (as_factor(column, is_date) for column, is_date in keys)
+        labels = list(
+            map("^".join, zip(*([each.levels[code] for code in each.codes] for each in factors), strict=True))
+        )
+        names = [effect.name, *(f"{effect.name}[{slope.text}]" for slope in effect.slopes)]
+        for name, own in zip(names, estimates.tolist(), strict=True):
+            rows += zip(repeat(name), labels, own)
+    return ResultTable(("effect", "level", "estimate"), rows)
 
 
 def _weighted_residuals(on_rows: Callable[[ModelRows], RowFit], is_perfect: bool, rows: ModelRows) -> Chunk:

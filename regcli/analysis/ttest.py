@@ -34,6 +34,8 @@ class TTest:
 def as_two_groups(spec: Spec) -> Spec:
     """With the right side made a factor, so that a column of 0 and 1 is two groups."""
     formula = spec.formula
+    if not formula.is_plain:
+        fail(formula.tree, "a t test has no absorbed effects or instruments", "regcli fit takes them.")
     if len(formula.variables) > 1 or formula.main.offsets or not formula.main.intercept or DOT in formula.tree.names:
         fail(formula.main.node, "a t test has one grouping column, as in 'y ~ g', or none, as in 'y ~ 1'")
     for node in formula.variables.values():

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from regcli.analysis.forecast import Forecast, forecast
-from regcli.analysis.predict import Request
+from regcli.analysis.predict import Request, intervals_of
 from regcli.cli.asked import read_outlook
 from regcli.cli.models import each_fit, load_one
 from regcli.cli.output import Result
@@ -11,7 +11,6 @@ from regcli.cli.prediction import model_to_predict, tell_of_model
 from regcli.cli.session import Session
 from regcli.engine.load import Table
 from regcli.errors import UsageError
-from regcli.model.estimators.estimator import Ability
 from regcli.model.fit import FitWithRows
 from regcli.model.spec import Spec
 from regcli.notes import Notes
@@ -51,5 +50,4 @@ def forecaster_to_draw(
         if at or new:
             raise UsageError("--at and --new give the predictors for --ahead, which is not given")
         return lambda fitted, notes: None
-    interval = "prediction" if Ability.PREDICTION_INTERVAL in spec.estimator.abilities else "confidence"
-    return _forecaster(session, spec, table, ahead, at, new, Request(interval))
+    return _forecaster(session, spec, table, ahead, at, new, Request(next(iter(intervals_of(spec.estimator)), None)))

@@ -90,7 +90,10 @@ def run(arguments: Sequence[str]) -> int:
     except click.exceptions.Exit as stop:
         return stop.exit_code
     except click.UsageError as error:
-        say("error", error.format_message(), f"See {error.ctx.command_path if error.ctx else 'regcli'} --help.")
+        from regcli.cli.other_words import explained
+
+        usual = error.format_message(), f"See {error.ctx.command_path if error.ctx else 'regcli'} --help."
+        say("error", *(explained(error) or usual))
         return UsageError.exit_code
     except RegcliError as error:
         say_error(error)

@@ -38,10 +38,10 @@ def _chosen_vcov(text: str | None) -> Vcov:
 
 
 def specify(session: Session, text: str) -> Spec:
-    options = session.settings.model
+    options, formula = session.settings.model, parse_formula(text)
     spec = Spec(
-        formula=parse_formula(text),
-        estimator=choose_estimator(options.family, options.link),
+        formula=formula,
+        estimator=choose_estimator(formula, options.family, options.link),
         weights=None if options.weights is None else parse(options.weights),
         conditions=tuple(map(parse, options.subset)),
         center=options.center,
@@ -51,7 +51,7 @@ def specify(session: Session, text: str) -> Spec:
         vcov=_chosen_vcov(options.vcov),
     )
     spec.check()
-    for power in spec.formula.main.idle_powers:
+    for power in (*formula.main.idle_powers, *(formula.instruments.idle_powers if formula.instruments else ())):
         message = f"among terms {power.text} means just {power.children()[0].text}"
         fail(power, message, f"For the power, write I({power.text}).")
     return spec

@@ -136,7 +136,11 @@ MODEL = (
     SUBSET,
     column_list("--center", section="Model", help="Subtract these columns' means first."),
     REF,
-    _model("--vcov", metavar="KIND", help="Standard errors: classical, hc0 to hc3, cluster:COL or nw[:LAG]."),
+    _model(
+        "--vcov",
+        metavar="KIND",
+        help="Standard errors: classical, hc0 to hc3, cluster:COL[,COL], nw[:LAG] or dk[:LAG].",
+    ),
     TIME,
     PANEL,
     BY,

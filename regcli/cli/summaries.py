@@ -44,6 +44,10 @@ def _result(
     if residuals:
         tables["residuals"] = lambda: summary.residual_table(residuals())
     tables["covariance"] = partial(summary.covariance, fit)
+    if fit.tests:
+        tables["instruments"] = partial(summary.instruments, fit)
+    if fit.effects:
+        tables["absorbed"] = partial(summary.absorbed, fit)
     if wishes.in_words and baseline:
         from regcli.analysis.explain import explain
 

@@ -14,22 +14,50 @@ from regcli.data.cells.dates import spell_date
 from regcli.data.chunk import Column, Factor, FactorKind
 from regcli.data.collation import collation_key
 from regcli.formula.syntax import spell_number
-from regcli.numeric.arrays import Floats, Integers
+from regcli.numeric.arrays import Floats, Integers, Mask
 
 
 def number_label(value: float) -> str:
     return str(int(value)) if abs(value) < 1e16 and value == int(value) else spell_number(value)
 
 
-def distinct_values(values: Floats | Integers) -> tuple[list[Any], Integers]:
-    """The sorted distinct values, and each row's place among them."""
-    if len(values) and values.max() - (low := values.min()) < 4 * len(values) and abs(low) < 1e15:
+def _whole_offsets(values: Floats | Integers) -> tuple[Any, Integers] | None:
+    """The least value and each one's distance from it, if all are whole numbers close enough to be counted."""
+    if len(values) and values.max() - (low := values.min()) < 8 * len(values) and abs(low) < 1e15:
         offsets = (values - low).astype(np.intp)
-        if low == int(low) and (offsets + low == values).all():
-            is_present = np.bincount(offsets) > 0
-            return (np.flatnonzero(is_present) + low).tolist(), (np.cumsum(is_present, dtype=np.int32) - 1)[offsets]
+        if values.dtype.kind == "i" or (low == int(low) and (offsets + low == values).all()):
+            return low, offsets
+    return None
+
+
+def _presence(offsets: Integers) -> Mask:
+    is_present = np.zeros(offsets.max() + 1, bool)
+    is_present[offsets] = True
+    return is_present
+
+
+def distinct_array(values: Floats | Integers) -> Any:
+    """In order."""
+    if counted := _whole_offsets(values):
+        return np.flatnonzero(_presence(counted[1])) + counted[0]
+    ordered = np.sort(values)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
+
+
+def places_among_distinct(values: Floats | Integers) -> tuple[Any, Integers]:
+    """The sorted distinct values, and each row's place among them."""
+    if counted := _whole_offsets(values):
+        low, offsets = counted
+        is_present = _presence(offsets)
+        return np.flatnonzero(is_present) + low, (np.cumsum(is_present, dtype=np.int32) - 1).take(offsets)
     distinct, codes = np.unique(values, return_inverse=True)
-    return distinct.tolist(), codes.astype(np.int32)
+    return distinct, codes.astype(np.int32)
+
+
+def distinct_values(values: Floats | Integers) -> tuple[list[Any], Integers]:
+    """As `places_among_distinct`, with a list."""
+    distinct, codes = places_among_distinct(values)
+    return distinct.tolist(), codes
 
 
 KeyValue = float | str

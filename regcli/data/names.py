@@ -11,6 +11,12 @@ from regcli.notes import listed, quoted
 _NUMBER_TAIL = r"[\s$€£¥]*[0-9.,'\s-]*(?:[eE][-+]?[0-9]+)?\s*[%$€£¥]?|[iI]nf(?:inity)?|-+"
 FORMULA_START = r"^(?:[=@+\-][\s\S]|[\t\r]+[=@+\-])"
 HARMLESS = rf"^[-+](?:{_NUMBER_TAIL})$"
+_STATA_PREFIXES = {
+    "i": "factor({0}), or absorb its effects with | {0}",
+    "c": "just {}",
+    **dict.fromkeys("Ll", "lag({}), with --time"),
+    **dict.fromkeys("Dd", "diff({}), with --time"),
+}
 
 
 def would_run(cell: str) -> bool:
@@ -81,6 +87,9 @@ class Names:
     def _suggestion(self, name: str) -> str:
         import difflib
 
+        prefix, _, rest = name.partition(".")
+        if prefix in _STATA_PREFIXES and self.candidates(rest):
+            return f"For Stata's {name}, write {_STATA_PREFIXES[prefix].format(rest)}."
         columns = {folded(column): column for column in self.names}
         if near := difflib.get_close_matches(folded(name), columns, n=3, cutoff=0.6):
             return f"Did you mean {listed((quoted(columns[column]) for column in near), joiner='or')}?"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from regcli.data.chunk import Chunk
+from regcli.design.values import numeric
 from regcli.formula.parts import Formula
-from regcli.formula.terms import Term
+from regcli.formula.terms import Indicator, Term, indicator
 from regcli.numeric.arrays import Floats, Integers
 from regcli.numeric.bases import polynomial_contrasts
 from regcli.numeric.matrix import Indicators, Matrix
@@ -31,6 +32,8 @@ class Coding:
     """A factor's levels, or what each numeric column adds to its coefficient's name."""
     is_factor: bool = False
     is_ordered: bool = False
+    references: tuple[str, ...] = ()
+    """The levels that i() was told to give no column."""
 
     @cached_property
     def index(self) -> dict[str, int]:
@@ -51,19 +54,37 @@ class _Part(NamedTuple):
     coding: Coding
     contrasted: bool
     """Whether a factor gives up one column, because the model already holds the term without it."""
+    call: Indicator | None = None
 
     @property
     def is_indicator(self) -> bool:
         return self.coding.is_factor and not (self.coding.is_ordered and self.contrasted)
 
     @property
+    def shown(self) -> Sequence[str]:
+        """The labels that have a column."""
+        if references := self.coding.references:
+            return [level for level in self.coding.labels if level not in references]
+        return self.coding.labels[self.contrasted :]
+
+    @property
     def width(self) -> int:
-        return len(self.coding.labels) - self.contrasted
+        return len(self.coding.labels) - (len(self.coding.references) or self.contrasted)
+
+    def codes(self, variables: Chunk) -> Integers:
+        """Negative for a level that has no column."""
+        factor = variables.factor(self.label)
+        if self.coding.references:
+            return factor.recode({level: code for code, level in enumerate(self.shown)})
+        return factor.recode(self.coding.index) - self.contrasted
 
     def names(self) -> list[str]:
+        if self.call:
+            times = f":{self.call.multiplier.text}" if self.call.multiplier else ""
+            return [f"{self.call.factor.text}::{level}{times}" for level in self.shown]
         if self.coding.is_ordered and self.contrasted:
             return [self.label + (f".{'LQC'[n]}" if n < 3 else f"^{n + 1}") for n in range(self.width)]
-        return [self.label + suffix for suffix in self.coding.labels[self.contrasted :]]
+        return [self.label + suffix for suffix in self.shown]
 
 
 @dataclass(frozen=True)
@@ -75,20 +96,28 @@ class Design:
 
     @property
     def intercept(self) -> bool:
-        return self.formula.main.intercept
+        """Whether column 0 is one. Absorbed effects hold their own."""
+        return self.formula.main.intercept and not self.formula.absorbed
+
+    @property
+    def has_constant(self) -> bool:
+        return self.intercept or bool(self.formula.absorbed)
 
     @cached_property
     def _terms(self) -> list[list[_Part]]:
-        terms, needs_constant = [], not self.intercept
+        terms, needs_constant = [], not self.has_constant
         for index, term in enumerate(self.formula.main.terms):
             parts = []
             for label in term:
-                coding = self.codings[label]
+                coding, call = self.codings[label], indicator(self.formula.variables[label])
+                if call and (call.multiplier or coding.references):
+                    parts.append(_Part(label, coding, False, call))
+                    continue
                 contrasted = coding.is_factor and self._has_margin(index, term, label)
                 # Without an intercept, the first factor of all takes its place.
                 if coding.is_factor and needs_constant:
                     contrasted = needs_constant = False
-                parts.append(_Part(label, coding, contrasted))
+                parts.append(_Part(label, coding, contrasted, call))
             terms.append(parts)
         return terms
 
@@ -156,7 +185,10 @@ def _encode(parts: list[_Part], variables: Chunk) -> tuple[list[tuple[int, Float
     stride = 1
     for part in parts:
         if part.is_indicator:
-            codes = variables.factor(part.label).recode(part.coding.index) - part.contrasted
+            codes = part.codes(variables)
+            if part.call and part.call.multiplier:
+                times = numeric(variables.columns[part.call.multiplier.text])
+                products = [(offset, times if values is None else values * times) for offset, values in products]
             cells = codes if cells is None else np.where((cells < 0) | (codes < 0), -1, cells + codes * len(offsets))
             offsets = (offsets + stride * np.arange(part.width)[:, None]).ravel()
         else:

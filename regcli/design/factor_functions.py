@@ -12,7 +12,18 @@ from regcli.data.chunk import Factor
 from regcli.data.factors import crossed
 from regcli.design.context import Context, Survey
 from regcli.design.transforms import column, constants, flag, whole_number
-from regcli.design.values import Misuse, Value, elementwise, factor_of, is_labelled, is_text, label, vector
+from regcli.design.values import (
+    Basis,
+    Misuse,
+    Value,
+    elementwise,
+    factor_of,
+    is_labelled,
+    is_per_row,
+    is_text,
+    label,
+    vector,
+)
 from regcli.errors import DataError
 from regcli.notes import listed, quoted
 from regcli.numeric.arrays import Integers
@@ -81,6 +92,17 @@ def relevel(call: Context, x: Value, ref: Value) -> Value:
     baseline = call.learnt(learn)
     ranks = [[level != baseline, key] for level, key in zip(source.levels, source.sort_keys(), strict=True)]
     return Factor(source.codes, source.levels, "factor", ranks)
+
+
+def indicators(call: Context, factor_var: Value, var: Value = None, ref: Value = None) -> Value:
+    """The design applies the multiplier and the references."""
+    if isinstance(var, Basis) or (isinstance(var, Factor) and is_text(var)):
+        raise Misuse(
+            "the second argument of i() must be numbers, or true and false", 'For example: group == "treated".'
+        )
+    if is_per_row(ref):
+        raise Misuse("ref must be a level, or several in c()")
+    return replace(factor_of(factor_var, call.is_date()), kind="factor")
 
 
 def interaction(call: Context, x: Value, *others: Value, sep: Value = ".", drop: Value = False) -> Value:

@@ -184,6 +184,7 @@ FUNCTIONS: dict[str, Function] = {
     "as.factor": _factor(factor_functions.as_factor, keeps_values=True),
     "ordered": _factor(factor_functions.ordered, may_give_na=True),
     "relevel": _factor(factor_functions.relevel, keeps_values=True, sets_baseline=True),
+    "i": _factor(factor_functions.indicators),
     "interaction": _factor(factor_functions.interaction),
     "as.numeric": Function(factor_functions.as_numeric, takes_labels=True, may_give_na=True),
     "lag": Function(_lag, looks_back=True, keeps_dates=True),

@@ -18,7 +18,7 @@ from regcli.design.lags import Input, lag_arguments, presence_name
 from regcli.design.values import BINARY, UNARY, Basis, Misuse, Value, as_column, is_per_row, numeric
 from regcli.engine.dataset import Dataset
 from regcli.formula.parser import fail
-from regcli.formula.syntax import Call, Chain, Literal, Name, Node, Parenthesised, Unary
+from regcli.formula.syntax import SUBSCRIPT, Call, Chain, Literal, Name, Node, Parenthesised, Unary
 from regcli.notes import listed
 from regcli.numeric.arrays import Floats
 
@@ -165,6 +165,8 @@ def check_calls(node: Node) -> None:
 
 def _resolve(call: Call) -> tuple[Callable[..., Value], bool, list[str | None]]:
     """The function, whether it wants a context, and the parameter that each named argument is for."""
+    if call.function == SUBSCRIPT:
+        fail(call, "[ ] gives slopes to an absorbed effect, and has no meaning here", "For example: 'y ~ x | firm[t]'.")
     if call.function not in FUNCTIONS:
         import difflib
 

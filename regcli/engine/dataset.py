@@ -154,6 +154,9 @@ class Dataset(Generic[AnyChunk]):
         """The columns with no rows."""
         return replace(self, parts=self.parts[:1]).collect(lambda chunk: chunk.take(slice(0)))
 
+    def first_row(self) -> AnyChunk:
+        return replace(self, parts=self.parts[:1]).collect(lambda chunk: chunk.take(np.arange(min(len(chunk), 1))))
+
     def rows_before(self) -> dict[int, int]:
         """For each part, by the position of its first row, the number of rows before it."""
         firsts = self.map(lambda chunk: int(chunk.rows[0]) if len(chunk) else -1)

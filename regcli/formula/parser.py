@@ -8,6 +8,7 @@ from regcli.errors import FormulaError, UsageError
 from regcli.formula.syntax import (
     LINE,
     NAME_PATTERN,
+    SUBSCRIPT,
     Call,
     Chain,
     Literal,
@@ -25,7 +26,7 @@ _TOKEN = re.compile(
       | (?P<name>{NAME_PATTERN})
       | (?P<backticked>`(?:[^`\\]|\\.)+`)
       | (?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
-      | (?P<symbol>%in%|%/%|%%|\*\*|[<>=!]=|&&|\|\||:::?|[-+*/^:~<>&|!=(),])
+      | (?P<symbol>%in%|%/%|%%|\*\*|[<>=!]=|&&|\|\||:::?|[-+*/^:~<>&|!=(),\[\]])
       | (?P<space>\s+)""",
     re.VERBOSE | re.DOTALL,
 )
@@ -78,10 +79,10 @@ class _Parser:
         raise FormulaError(message, hint, self.text, offset)
 
     def _tokenise(self) -> list[_Token]:
-        tokens, offset = [], 0
+        tokens, offset, is_after_bar = [], 0, False
         while offset < len(self.text):
             match = _TOKEN.match(self.text, offset)
-            if not match:
+            if not match or (match[0] in "[]" and not is_after_bar):
                 character = self.text[offset]
                 if character in "\"'`":
                     self._fail(offset, f"this {character} is never closed")
@@ -89,7 +90,7 @@ class _Parser:
                 self._fail(offset, f"{quoted(character)} has no meaning in a formula", hint)
             if match.lastgroup != "space":
                 tokens.append(_Token(str(match.lastgroup), _SYNONYMS.get(match[0], match[0]), offset))
-            offset = match.end()
+            offset, is_after_bar = match.end(), is_after_bar or match[0] == "|"
         return [*tokens, _Token("end", "", len(self.text.rstrip()))]
 
     @property
@@ -125,6 +126,8 @@ class _Parser:
             self._fail(self._next.offset, f"the formula is nested more than {limits.FORMULA_DEPTH} deep")
         offset = self._next.offset
         node = self._operand()
+        if self._next.text == SUBSCRIPT:
+            node = Call(SUBSCRIPT, ((None, node), *self._arguments("]")), source=self.text, offset=offset)
         while (precedence := _PRECEDENCE.get(self._next.text, 0)) > floor:
             rest = []
             while _PRECEDENCE.get(operator := self._next.text) == precedence:
@@ -161,21 +164,21 @@ class _Parser:
             return Name(LINE, source=self.text, offset=offset) if text == "line" and not call.arguments else call
         return Name(_unescape(text) if kind == "backticked" else text, source=self.text, offset=offset)
 
-    def _close(self, opening: int) -> None:
+    def _close(self, opening: int, closing: str = ")") -> None:
         if self._next.kind == "end":
-            self._fail(opening, "this ( is never closed")
-        if not self._take(")"):
+            self._fail(opening, f"this {self.text[opening]} is never closed")
+        if not self._take(closing):
             self._unexpected()
 
-    def _arguments(self) -> tuple[tuple[str | None, Node], ...]:
+    def _arguments(self, closing: str = ")") -> tuple[tuple[str | None, Node], ...]:
         opening = self._next.offset
         self.index += 1
         arguments: list[tuple[str | None, Node]] = []
-        while self._next.text != ")" and (not arguments or self._take(",")):
+        while self._next.text != closing and (not arguments or self._take(",")):
             keyword = None
             if self._next.kind == "name" and self.tokens[self.index + 1].text == "=":
                 keyword = self._next.text
                 self.index += 2
             arguments.append((keyword, self._expression(1)))
-        self._close(opening)
+        self._close(opening, closing)
         return tuple(arguments)

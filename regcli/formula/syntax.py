@@ -16,6 +16,8 @@ _RESERVED = frozenset(
 NAME_PATTERN = r"(?:[^\W\d_]|\.(?!\d))[\w.\u0300-\u036f]*"
 LINE = "line()"
 """The name of a column that every table has: each row's line in its file."""
+SUBSCRIPT = "["
+"""The function that firm[t] calls."""
 _UNSPACED = frozenset({"/", "^", ":", "%%", "%/%"})
 _LINE_WIDTH = 60
 
@@ -207,6 +209,9 @@ class _Speller:
                     indented = operator not in _UNSPACED and self._break_if_full(False)
                     self._write(operand)
                     self.depth -= indented
+            case Call() if node.function == SUBSCRIPT:
+                key, *slopes = (child.text for child in node.children())
+                self.lines[-1] += f"{key}[{', '.join(slopes)}]"
             case Call():
                 self.lines[-1] += f"{node.function}("
                 indented = False

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from regcli import limits
 from regcli.formula.parser import fail
@@ -36,6 +37,25 @@ class Terms:
         return [":".join(term) for term in self.terms]
 
 
+class Indicator(NamedTuple):
+    """A call of i(): a column for each level but the references, which holds 1 or the multiplier."""
+
+    factor: Node
+    multiplier: Node | None
+    references: Node | None
+
+
+def indicator(node: Node) -> Indicator | None:
+    if not (isinstance(node, Call) and node.function == "i" and node.arguments):
+        return None
+    named = {name[0]: value for name, value in node.arguments if name}
+    unnamed = (value for name, value in node.arguments if not name)
+    factor, multiplier, references = (named.get(initial) or next(unnamed, None) for initial in "fvr")
+    if isinstance(multiplier, Literal) and references is None:
+        multiplier, references = None, multiplier
+    return Indicator(factor, multiplier, references) if factor else None
+
+
 def expand_terms(node: Node, response: Node, dot: Sequence[str]) -> Terms:
     expander = _Expander(response, dot)
     sets = expander.terms(node, keep=True)
@@ -47,9 +67,13 @@ def expand_terms(node: Node, response: Node, dot: Sequence[str]) -> Terms:
     order = {label: index for index, label in enumerate(nodes)}
     terms = [tuple(sorted(term, key=order.__getitem__)) for term in sorted(sets, key=len) if not term & offsets.keys()]
     used = {label for term in terms for label in term}
-    kept = {*used, response.text, *offsets}
+    variables = {label: part for label, part in nodes.items() if label in used}
+    for found in map(indicator, list(variables.values())):
+        if found and found.multiplier:
+            variables.setdefault(found.multiplier.text, found.multiplier)
+    kept = {*variables, response.text, *offsets}
     return Terms(
-        variables={label: part for label, part in nodes.items() if label in used},
+        variables=variables,
         terms=tuple(terms),
         intercept=expander.intercept,
         offsets=tuple(offsets.values()),
@@ -98,7 +122,8 @@ class _Expander:
                 self.terms(node.operand, not keep)
                 return []
             case Chain() if node.rest[0][0] == "|":
-                fail(node, "random effects are not supported", "For a group effect, add factor(g).")
+                hint = f"For a fixed effect of each level, end the formula with | {node.children()[-1].text}"
+                fail(node, "random effects are not supported", f"{hint}, outside any parentheses.")
             case Chain() if all(operator in _TERM_OPERATORS for operator, _ in node.rest):
                 if _is_idle_power(node):
                     self.idle_powers.append(node)

@@ -19,10 +19,12 @@ from regcli.design.lags import inputs_of
 from regcli.engine.dataset import Dataset, add_each
 from regcli.engine.quantiles import quantiles
 from regcli.formula.parts import Formula
+from regcli.formula.terms import indicator
 from regcli.model.counts import counts_of, dispersion
 from regcli.model.fit import FitWithRows
 from regcli.model.frame import Frame
 from regcli.model.rows import ModelRows
+from regcli.model.selection import WEIGHTLESS
 from regcli.model.smearing import Smearing, smearing
 from regcli.numeric.arrays import Floats, Mask
 from regcli.numeric.moments import Moments
@@ -63,7 +65,10 @@ class Baseline:
     commonest: dict[str, float] = field(default_factory=dict)
     """Of each column of numbers that the model makes a factor of."""
     lone_levels: int = 0
-    """Levels that were seen once, which is about as often as a new one may be expected."""
+    """Levels that were seen once, which is about as often as a new one may be expected.
+
+    With absorbed effects, the rows of the levels that were left out.
+    """
     smearing: Smearing | None = None
     two_values: dict[str, tuple[float, float]] = field(default_factory=dict)
     """Of each numeric variable that has only two."""
@@ -78,7 +83,8 @@ def describe_inputs(frame: Frame) -> Baseline:
         columns = map(chunk.with_weight().input, names)
         return [Levels.of(column) if isinstance(column, Factor) else Moments.of(column) for column in columns]
 
-    baseline = Baseline()
+    left_out = frame.account.unhelpful
+    baseline = Baseline(lone_levels=left_out.total() - left_out[WEIGHTLESS])
     for name, summary in zip(names, frame.data.fold(summarise, add_each), strict=True):
         if isinstance(summary, Levels):
             baseline.level_counts[name] = dict(summary.counts.most_common(_MOST_LEVELS_KEPT))
@@ -93,7 +99,9 @@ def describe_inputs(frame: Frame) -> Baseline:
 def discrete_inputs(formula: Formula) -> set[str]:
     """Those whose every value the model makes a level."""
     nodes = (node for node in formula.variables.values() if any(traits(part).makes_levels for part in node.walk()))
-    return {each.name for node in nodes for each in inputs_of(node)}
+    keys = (node for effect in formula.absorbed for node in effect.keys)
+    factors = (call.factor if (call := indicator(node)) else node for node in nodes)
+    return {each.name for node in (*factors, *keys) for each in inputs_of(node)}
 
 
 def _value_counts(name: str, rows: ModelRows) -> Counter[float]:

@@ -93,7 +93,7 @@ def _excess_kurtosis(on_rows: Callable[[ModelRows], RowFit], family: Family, cou
 
 def dispersion(fitted: FitWithRows, counts: Counts) -> Dispersion | None:
     """None where overdispersion is allowed for, or cannot show."""
-    family, df = fitted.fit.family, counts.observations - fitted.solution.rank
+    family, df = fitted.fit.family, counts.observations - fitted.fit.statistics.rank
     if not family.fixed_dispersion or counts.is_binary or df < 1:
         return None
     # With small means Pearson's statistic varies more than chi-squared does, so a wider chi-squared stands in.

@@ -37,7 +37,8 @@ class Role(Flag):
     RESPONSE = auto()
     WEIGHTS = auto()
     KEYS = auto()
-    ALL = RESPONSE | WEIGHTS | KEYS
+    INSTRUMENTS = auto()
+    ALL = RESPONSE | WEIGHTS | KEYS | INSTRUMENTS
 
 
 class Scopes(NamedTuple):
@@ -99,7 +100,8 @@ class Evaluator:
             return found
 
         response = as_column(value(formula.response, scopes.response)) if Role.RESPONSE in roles else None
-        variables = {label: value(node, scopes.terms) for label, node in formula.variables.items()}
+        nodes = formula.all_variables if Role.INSTRUMENTS in roles else formula.predictors
+        variables = {label: value(node, scopes.terms) for label, node in nodes.items()}
         offsets = [amount(node) for node in formula.main.offsets]
         weights = amount(spec.weights) if spec.weights and Role.WEIGHTS in roles else None
         keys = spec.keys if Role.KEYS in roles else ()
@@ -122,7 +124,7 @@ class Evaluator:
         """The rows that the fit uses."""
         rows, gaps, bases = self.evaluate(chunk, Role.ALL)
         for companion in self.spec.companions:
-            self._evaluate(companion, chunk, Role.RESPONSE, gaps)
+            self._evaluate(companion, chunk, Role.RESPONSE | Role.INSTRUMENTS, gaps)
         keep, account = select(chunk, gaps, self.spec.conditions, self.scopes.subset)
         return Selection(rows if keep is None else rows.where(keep), keep, account, bases)
 
@@ -137,7 +139,7 @@ class Evaluator:
 def _learn_scopes(spec: Spec, table: Table, centres: Mapping[str, float]) -> Scopes:
     """A predictor is centred in its terms only. A column that is in no term is centred in the response."""
     formulas = (spec.formula, *spec.companions)
-    variables = [node for formula in formulas for node in formula.variables.values()]
+    variables = [node for formula in formulas for node in formula.all_variables.values()]
     offsets = [node for formula in formulas for node in formula.main.offsets]
     predictors = {name for node in variables for name in node.names}
 
@@ -155,7 +157,9 @@ def _learn_scopes(spec: Spec, table: Table, centres: Mapping[str, float]) -> Sco
 
 
 def _check_centrable(spec: Spec, table: Table) -> None:
-    nodes = [node for each in (spec.formula, *spec.companions) for node in (each.response, *each.variables.values())]
+    nodes = [
+        node for each in (spec.formula, *spec.companions) for node in (each.response, *each.all_variables.values())
+    ]
     for name in spec.center:
         if not any(name in node.names for node in nodes):
             raise UsageError(f"--center {name}: the column is neither in a term nor in the response")

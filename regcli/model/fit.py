@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,12 +20,29 @@ if TYPE_CHECKING:
     from regcli.design.design import Design
     from regcli.engine.dataset import Dataset
     from regcli.formula.parts import Formula
+    from regcli.model.absorbed.estimates import Effects
     from regcli.model.estimators.estimator import Ability, Estimator, Refit, Statistics
     from regcli.model.evaluator import Evaluator
     from regcli.model.frame import Frame
     from regcli.model.rows import ModelRows
     from regcli.model.spec import Spec
     from regcli.numeric.families import Family
+
+
+@dataclass(frozen=True)
+class InstrumentTest:
+    test: str
+    term: str | None
+    statistic: float | None
+    df: int
+    p_value: float | None
+
+    @classmethod
+    def of(cls, test: str, term: str | None, statistic: float, df: int, p_value: float) -> InstrumentTest:
+        if math.isnan(statistic):
+            return cls(test, term, None, df, None)
+        # A perfect first stage has an infinite statistic, which a saved model could not hold.
+        return cls(test, term, min(float(statistic), sys.float_info.max), df, float(p_value))
 
 
 @dataclass
@@ -45,6 +63,8 @@ class Fit:
     separated: tuple[str, ...] = ()
     """The terms whose estimates run off towards infinity."""
     converged: bool = True
+    effects: Effects | None = None
+    tests: tuple[InstrumentTest, ...] = ()
 
     @property
     def spec(self) -> Spec:
@@ -106,8 +126,12 @@ class Fit:
     def predictor(self, rows: ModelRows, with_variance: bool = False) -> tuple[Floats, Floats]:
         """The linear predictor of rows that have no gaps, and its variance or zeros."""
         matrix = self.design.matrix(rows)
-        eta = with_offset(matrix.times(self.linear), rows)
+        eta = self.with_effects(with_offset(matrix.times(self.linear), rows), rows)
+        assert not (with_variance and self.effects)
         return eta, matrix.variances(self.covariance) if with_variance else np.zeros(len(eta))
+
+    def with_effects(self, values: Floats, rows: ModelRows) -> Floats:
+        return values + self.effects.total(rows) if self.effects else values
 
 
 @dataclass(frozen=True)

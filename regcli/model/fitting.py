@@ -14,11 +14,13 @@ from regcli.model.time.table import with_lags
 from regcli.notes import Notes, listed
 
 
-def _with_chosen_covariance(fitted: FitWithRows) -> Fit:
+def _with_chosen_covariance(fitted: FitWithRows, notes: Notes) -> Fit:
     fit = fitted.fit
     if not fit.statistics.df_residual:
         raise DataError("robust standard errors need more rows than coefficients")
-    covariance, df_test, label = fit.spec.vcov.sandwich(Scores.of(fitted))
+    covariance, df_test, label, warnings = fit.spec.vcov.sandwich(Scores.of(fitted))
+    for warning in warnings:
+        notes.warn(warning)
     fit = replace(fit, covariance=covariance, df_test=df_test, vcov_label=label)
     return replace(fit, statistics=fit.estimator.restated(fit))
 
@@ -29,8 +31,14 @@ def fit_model(spec: Spec, table: Table, notes: Notes) -> FitWithRows:
     fitted = spec.estimator.fit(frame, notes)
     if fitted.solution.rank < frame.design.width:
         aliased = [name for name, known in zip(frame.design.names, fitted.fit.is_estimated, strict=True) if not known]
-        notes.note(f"no estimate for {listed(aliased)}: the terms before leave nothing to estimate it from (aliased)")
-    return replace(fitted, fit=_with_chosen_covariance(fitted)) if spec.vcov.is_robust else fitted
+        others = "the absorbed effects and the terms before" if frame.absorbed else "the terms before"
+        notes.note(f"no estimate for {listed(aliased)}: {others} leave nothing to estimate it from (aliased)")
+    return replace(fitted, fit=_with_chosen_covariance(fitted, notes)) if spec.vcov.is_robust else fitted
+
+
+def _rows_used(fitted: FitWithRows) -> int:
+    """A checksum of their positions."""
+    return fitted.frame.data.fold(lambda rows: sum((rows.with_weight().positions() + 1).tolist()))
 
 
 def fit_on_same_rows(specs: Sequence[Spec], table: Table, notes: Notes) -> list[FitWithRows]:
@@ -40,6 +48,11 @@ def fit_on_same_rows(specs: Sequence[Spec], table: Table, notes: Notes) -> list[
         companions = tuple(other.formula for other in specs if other is not spec)
         models.append(fit_model(replace(spec, companions=companions), table, notes))
         table = models[0].frame.table
+    if any(model.frame.account.unhelpful for model in models) and len(set(map(_rows_used, models))) > 1:
+        raise DataError(
+            "the models would be fitted on different rows, since their absorbed effects leave out different ones",
+            "Give them the same effects, or leave those rows out with --subset.",
+        )
     if len(specs) > 1 and models[0].frame.account.missing:
         notes.note("all models are fitted on the same rows: those that every one of them can use")
     return models

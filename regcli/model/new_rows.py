@@ -43,6 +43,8 @@ def evaluate_new(fit: Fit, chunk: Chunk, roles: Role = Role.NONE) -> NewRows:
             levels = Factor.merging(column.codes, [None if level in known else level for level in column.levels])
             if (levels.codes >= 0).any():
                 unseen[label] = levels
+    if fit.effects:
+        unseen.update(fit.effects.unseen(rows))
     return NewRows(rows, gaps, unseen)
 
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
 from regcli.data.chunk import Chunk, Column, private_name
 from regcli.model.time.table import TIME
-from regcli.numeric.arrays import Floats
+from regcli.numeric.arrays import Floats, Integers
 
 _RESPONSE, _WEIGHTS, _OFFSET, _TRIALS = map(private_name, ("response", "weights", "offset", "trials"))
 _INPUT, _KEY, _DERIVED = map(private_name, ("input ", "key ", "derived "))
@@ -76,6 +77,10 @@ class ModelRows(Chunk):
         """What an analysis has worked out and kept for later passes."""
         return self.numbers(_DERIVED + name)
 
+    def codes(self, name: str) -> Integers:
+        """Derived whole numbers."""
+        return self.columns[_DERIVED + name]  # type: ignore[return-value]
+
     def having(
         self,
         *,
@@ -87,6 +92,7 @@ class ModelRows(Chunk):
         inputs: Mapping[str, Column] = {},
         keys: Mapping[str, Column] = {},
         derived: Mapping[str, Floats] = {},
+        codes: Mapping[str, Any] = {},
     ) -> ModelRows:
         """The same rows, with these values added or replaced."""
         columns = dict(self.columns)
@@ -94,7 +100,7 @@ class ModelRows(Chunk):
         for name, column in roles.items():
             if column is not None:
                 columns[name] = column
-        for prefix, named in ((_INPUT, inputs), (_KEY, keys), (_DERIVED, derived)):
+        for prefix, named in ((_INPUT, inputs), (_KEY, keys), (_DERIVED, derived), (_DERIVED, codes)):
             columns.update({prefix + name: column for name, column in named.items()})
         return ModelRows(columns, self.rows)
 

@@ -22,6 +22,8 @@ from regcli.formula.syntax import Chain, Literal, Name, Node, all_of, spell_numb
 from regcli.notes import Notes, counted, listed
 from regcli.numeric.arrays import Floats, Mask
 
+WEIGHTLESS = "of weight zero"
+
 
 @dataclass
 class Account:
@@ -31,6 +33,8 @@ class Account:
     outside: int = 0
     missing: int = 0
     missing_by_column: Counter[str] = field(default_factory=Counter)
+    unhelpful: Counter[str] = field(default_factory=Counter)
+    """By reason, the complete rows that a fit with absorbed effects then leaves out."""
 
     def __add__(self, other: Account) -> Account:
         by_column = self.missing_by_column + other.missing_by_column
@@ -39,11 +43,12 @@ class Account:
     def reasons(self, weightless: int = 0) -> list[str]:
         columns = listed((f"{name}: {count:,}" for name, count in self.missing_by_column.most_common()), 10)
         reasons = ((self.outside, "outside --subset"), (self.missing, f"with a missing value ({columns})"))
-        return [f"{count:,} {reason}" for count, reason in (*reasons, (weightless, "of weight zero")) if count]
+        later = ((count, reason) for reason, count in self.unhelpful.items())
+        return [f"{count:,} {reason}" for count, reason in (*reasons, (weightless, WEIGHTLESS), *later) if count]
 
     def tell(self, weightless: int, notes: Notes) -> None:
         if reasons := self.reasons(weightless):
-            used = self.read - self.outside - self.missing - weightless
+            used = self.read - self.outside - self.missing - weightless - self.unhelpful.total()
             notes.note(f"used {used:,} of {counted(self.read, 'row')}; left out {listed(reasons)}")
 
 

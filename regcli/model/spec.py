@@ -55,7 +55,7 @@ class Spec:
         formula = self.formula
         return [
             formula.response,
-            *formula.variables.values(),
+            *formula.all_variables.values(),
             *formula.main.offsets,
             *filter(None, [self.weights, self.time]),
         ]
@@ -68,7 +68,7 @@ class Spec:
     @cached_property
     def inputs(self) -> list[str]:
         """The columns that the predictors and offsets read, in which each lag of a column has a name of its own."""
-        nodes = (*self.formula.variables.values(), *self.formula.main.offsets)
+        nodes = (*self.formula.predictors.values(), *self.formula.main.offsets)
         return list(dict.fromkeys(each.name for node in nodes for each in inputs_of(node)))
 
     @cached_property
@@ -76,7 +76,7 @@ class Spec:
         """With those that an inner call needs to learn its constants."""
         nodes = [*self.nodes, *self.conditions]
         for other in self.companions:
-            nodes += [other.response, *other.variables.values(), *other.main.offsets]
+            nodes += [other.response, *other.all_variables.values(), *other.main.offsets]
         parts = (part for node in nodes for part in node.walk() if isinstance(part, Call))
         return frozenset(each for part in parts for each in inputs_of(part) if each.steps)
 
@@ -86,12 +86,10 @@ class Spec:
         return [name for node in nodes for name in node.names if name != DOT] + list(self.keys)
 
     def check(self) -> None:
-        if self.formula.endogenous:
-            fail(self.formula.endogenous.node, "instruments are not supported")
-        if self.formula.absorbed:
-            fail(self.formula.absorbed.node, "absorbed effects are not supported", "For a group effect, add factor(g).")
         if self.vcov.is_robust:
             self.estimator.require(Ability.SCORES)
+        if self.vcov.needs_leverage:
+            self.estimator.require(Ability.LEVERAGE, f"--vcov {self.vcov.text} needs them; hc1 does not.")
         for node in (*self.nodes, *self.conditions):
             check_calls(node)
             for part in node.walk():
@@ -103,12 +101,13 @@ class Spec:
             raise UsageError(f"{'--panel' if self.panel else f'--vcov {self.vcov.text}'} needs --time", TIME_HINT)
 
     def bound(self, source: Source, excluded: Sequence[str]) -> Spec:
-        """With `.` spelled out, as every column that is not in the response or `excluded`."""
+        """With `.` spelled out, as every column that is not in the response, after a | or `excluded`."""
         formula, tree = self.formula, self.formula.tree
         columns = source.data_columns() if DOT in tree.names else []
         names = source.first.names
         if DOT in tree.names:
-            taken = {index for name in (*tree.first.names, *excluded) for index in names.candidates(name)}
+            elsewhere = (*tree.first.names, *formula.further_names, *excluded)
+            taken = {index for name in elsewhere for index in names.candidates(name)}
             # A column that the formula also names keeps the formula's spelling, so that the two are one term.
             spellings = {index: name for name in tree.names if name != DOT for index in names.candidates(name)}
             indexes = (names.index(name) for name in columns)
@@ -124,7 +123,9 @@ class Spec:
         return replace(self, formula=formula, center=center, baselines=baselines, data_name=source.stem)
 
     def uses(self, source: Source) -> dict[str, Use]:
-        pairs = [pair for node in (*self.nodes, *self.conditions) for pair in uses_in(node)]
+        keys = {id(node) for effect in self.formula.absorbed for node in effect.keys}
+        nodes = (*self.nodes, *self.conditions)
+        pairs = [pair for node in nodes for pair in uses_in(node, "label" if id(node) in keys else "value")]
         pairs += [(name, "label") for name in self.keys]
         uses = {name: use for name, use in strictest(pairs).items() if is_column(name, source)}
         removed = self.formula.main.removed

@@ -83,6 +83,11 @@ class Matrix:
     dense_at: Integers
     indicators: Sequence[Indicators] = ()
 
+    @classmethod
+    def of(cls, block: Floats) -> Matrix:
+        """From all columns, one to a row."""
+        return cls(block.shape[1], len(block), block, np.arange(len(block)))  # type: ignore[arg-type]
+
     def beside(self, *columns: Floats) -> Matrix:
         """With more columns on the right."""
         width = self.width + len(columns)
@@ -96,8 +101,10 @@ class Matrix:
             block -= shift[self.dense_at, None]
         return block
 
-    def to_array(self, shift: Floats) -> Floats:
-        """All columns, one to a row. For few rows only."""
+    def to_array(self, shift: Floats | None = None) -> Floats:
+        """A fresh copy of all columns, one to a row, with the dummies written out."""
+        if len(self.dense_at) == self.width:
+            return self.block(shift)
         array = np.zeros((self.width + 1, self.rows))
         array[self.dense_at] = self.block(shift)
         for at, codes, values in self.indicators:

@@ -53,7 +53,8 @@ class ErrorTests:
             yield self._size(level)
             if OUTSIDE in self.now.scores:
                 yield self._coverage(level)
-        if self.now.rows >= _FEWEST_FOR_SLOPE and math.isfinite(tilt(self.now.tilt)[1]):
+        has_slope_of_one = self.fit.has(Ability.LEAST_LOSS)
+        if has_slope_of_one and self.now.rows >= _FEWEST_FOR_SLOPE and math.isfinite(tilt(self.now.tilt)[1]):
             yield self._calibration()
 
     def _chance(self, name: str, then: Score, gap: float, sides: int, fit_variance: float = 0) -> tuple[float, float]:

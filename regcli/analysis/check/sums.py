@@ -222,9 +222,11 @@ class Summariser:
         return sums
 
     def _fit_error(self, errors: Errors) -> Floats:
-        return (
-            errors.shifted.sums(errors.scale) @ self.model.fit.covariance.root * math.sqrt(self.scorer.overdispersion)
-        )
+        fit, widening = self.model.fit, math.sqrt(self.scorer.overdispersion)
+        if fit.effects:
+            # What all rows share is the error of the effects' mean.
+            return np.sqrt([fit.dispersion / fit.effects.weights[0].sum()]) * errors.scale.sum() * widening
+        return errors.shifted.sums(errors.scale) @ fit.covariance.root * widening
 
     def _error_sums(self, scored: ScoredRows, errors: Errors) -> ErrorSums:
         y, mu, weights = errors.rows.response, errors.mean, errors.rows.weights_or_ones

@@ -82,7 +82,7 @@ class _ScoreTest:
         if fit.spec.vcov.is_robust:
             scores = replace(Scores.of(self.fitted), data=self.data, on_rows=self._widened, bread=solution.unscaled)
             try:
-                covariance, df_test, _ = fit.spec.vcov.sandwich(scores)
+                covariance, df_test, *_ = fit.spec.vcov.sandwich(scores)
             except DataError:
                 return None
             statistic = wald_statistic(solution.coefficients[added], covariance.root[added])

@@ -24,6 +24,7 @@ from regcli.data.chunk import concatenate
 from regcli.engine.dataset import add_each
 from regcli.errors import DataError
 from regcli.model.counts import counts_of
+from regcli.model.estimators.estimator import Ability
 from regcli.model.fit import FitWithRows
 from regcli.model.rows import ModelRows
 from regcli.numeric.moments import Moments
@@ -32,6 +33,9 @@ _LISTED_ROWS = 5
 _RANKED = ("cooks_d", "stud_residual", "hat")
 _KEPT = (PEARSON, PREDICTOR, WORKING_RESIDUAL, WORKING_WEIGHT)
 _KEPT_FOR_PLOTS = (*_KEPT, "std_residual", "hat")
+_WITHOUT_LEVERAGE = (
+    "The diagnostics rest on them. regcli plot draws the fit; with few levels, factor(g) in place of | g has them."
+)
 
 
 @dataclass
@@ -74,6 +78,7 @@ def _measure(influence: Influence, kept: tuple[str, ...], rows: ModelRows) -> tu
 class Diagnosis:
     def __init__(self, fitted: FitWithRows, for_plots: bool = False) -> None:
         self.fitted, self.fit = fitted, fitted.fit
+        self.fit.estimator.require(Ability.LEVERAGE, _WITHOUT_LEVERAGE)
         if self.fit.statistics.df_residual < 1 or not self.fit.statistics.loss > 0 or not fitted.solution.rank:
             raise DataError("there is nothing to check: the fit is exact, or has no coefficients")
         self.counts = counts_of(fitted)

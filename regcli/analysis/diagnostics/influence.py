@@ -47,7 +47,6 @@ class Influence:
     def of(cls, fitted: FitWithRows, counts: Counts | None = None) -> Influence:
         """Given `counts`, the measures are those of one observation, where a row stands for several."""
         fit = fitted.fit
-        fit.estimator.require(Ability.LEVERAGE)
         dispersion, df_residual, is_known = (
             fit.dispersion,
             float(fit.statistics.df_residual),

@@ -9,7 +9,8 @@ import numpy as np
 
 from regcli.analysis.pictures.clouds import clouds
 from regcli.analysis.pictures.picture import Band, Layer, Line, Panel, Picture, Points, first_of, grid_columns
-from regcli.analysis.predict import Predictor, Request
+from regcli.analysis.pictures.within import within_picture
+from regcli.analysis.predict import Predictor, Request, intervals_of
 from regcli.data.cells.dates import spell_date
 from regcli.data.chunk import LOGICAL_LEVELS, Chunk, Column, Factor
 from regcli.data.factors import Levels, as_factor
@@ -95,24 +96,11 @@ class _Views:
             varying[self.hue] = self.categories[self.hue].column(np.full(len(x), series))
         x = x + is_discrete * self._offset(np.full(len(x), series))
         layers: list[Layer] = []
-        for interval in (
-            ("prediction", "confidence") if self.model.fit.has(Ability.PREDICTION_INTERVAL) else ("confidence",)
-        ):
-            bounds = Chunk(
-                Predictor(self.model, Request(interval, weight=self.weight))(self.rows(len(x), varying)), range(len(x))
-            )
-            named = "" if self.hue else f"95% {interval} interval"
-            layers.append(
-                Band(
-                    x,
-                    bounds.numbers("lwr"),
-                    bounds.numbers("upr"),
-                    series,
-                    interval == "prediction",
-                    named,
-                    is_discrete,
-                )
-            )
+        rows = self.rows(len(x), varying)
+        for interval in intervals_of(self.model.fit.estimator):
+            bounds = Chunk(Predictor(self.model, Request(interval, weight=self.weight))(rows), range(len(x)))
+            named, ends = "" if self.hue else f"95% {interval} interval", (bounds.numbers("lwr"), bounds.numbers("upr"))
+            layers.append(Band(x, *ends, series, interval == "prediction", named, is_discrete))
         fit = bounds.numbers("fit")
         return [
             *layers,
@@ -188,6 +176,8 @@ def _captions(views: _Views, held: Sequence[str]) -> Iterator[str]:
 def fitted_picture(fitted: FitWithRows) -> Picture:
     fitted = replace(fitted, frame=replace(fitted.frame, data=fitted.frame.weighted_data()))
     fit, formula = fitted.fit, fitted.fit.formula
+    if formula.absorbed:
+        return within_picture(fitted, response_name(fit))
     model, categories = Model(fit, describe_inputs(fitted.frame)), _categories(fitted)
     in_terms = {each.name for node in formula.variables.values() for each in inputs_of(node)}
     every = [name for name in fit.spec.inputs if name in categories or name in model.baseline.ranges]

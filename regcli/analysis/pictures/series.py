@@ -37,7 +37,7 @@ def _of_unit(panel: Sequence[str], unit: str, rows: ModelRows) -> ModelRows:
 
 def _sums_over_time(fit: Fit, span: Moments, rows: ModelRows) -> Floats:
     stretches = np.rint((rows.time - span.low) / (span.high - span.low or 1) * _STRETCHES).astype(np.intp)
-    eta, variance = fit.predictor(rows, with_variance=True)
+    eta, variance = fit.predictor(rows, fit.has(Ability.FITTED_ERRORS))
     margin = wald_critical(fit, _LEVEL) * np.sqrt(variance)
     means = map(fit.family.link.mean, (eta, eta - margin, eta + margin))
     return np.array([np.bincount(stretches, values, _STRETCHES + 1) for values in (None, rows.time, *means)])
@@ -50,7 +50,8 @@ def _fit_layers(fit: Fit, data: Dataset[ModelRows]) -> tuple[list[Layer], bool]:
     counts = sums[0, sums[0] > 0]
     times, fits, *ends = sums[1:, sums[0] > 0] / counts
     band = Band(times, np.minimum(*ends), np.maximum(*ends), label=f"{_LEVEL:.0%} confidence band")
-    return [band, Line(times, fits, 0, label="Fit", is_thin=len(counts) > 100)], bool(counts.max() > 1)
+    line = Line(times, fits, 0, label="Fit", is_thin=len(counts) > 100)
+    return [band, line] if fit.has(Ability.FITTED_ERRORS) else [line], bool(counts.max() > 1)
 
 
 def _forecast_layers(forecast: Forecast, panel: Sequence[str], unit: str, band: str) -> list[Layer]:
@@ -61,9 +62,9 @@ def _forecast_layers(forecast: Forecast, panel: Sequence[str], unit: str, band: 
         times, found, series = forecast.rows.numbers(TIME)[path], forecast.predictions.take(path), number + 1
         label = "Forecast" if len(paths) == 1 else f"Forecast {series}"
         is_lone = forecast.ahead == 1
-        layers.append(
-            Band(times, found.numbers("lwr"), found.numbers("upr"), series, False, "" if number else band, is_lone)
-        )
+        if "lwr" in found.columns:
+            ends = found.numbers("lwr"), found.numbers("upr")
+            layers.append(Band(times, *ends, series, False, "" if number else band, is_lone))
         fits = found.numbers("fit")
         layers.append(
             Points(times, fits, series, label=label, is_marked=True)
@@ -87,7 +88,7 @@ def series_picture(fitted: FitWithRows, forecast: Forecast | None) -> Picture:
         is_date = fit.evaluator.scopes.subset.is_date(spec.time)
         panels.append(Panel(title, spec.time.text, response_name(fit), layers, x_is_date=is_date))
         if is_mean:
-            captions = ["The line and its band are means over the rows at about each time."]
+            captions = ["The fit is drawn as means over the rows at about each time."]
     return Picture(
         fit.formula.text, panels, min(grid_columns(len(panels)), 2), [*first_of(units, _MOST_PANELS), *captions]
     )

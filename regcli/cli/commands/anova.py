@@ -42,10 +42,13 @@ def command(session: Session, data: str, formulas: Sequence[str], kind: str | No
     from regcli.analysis import anova
     from regcli.cli.models import load_for, specify
     from regcli.cli.output import Result
+    from regcli.model.estimators.estimator import Ability
     from regcli.model.fitting import fit_on_same_rows
     from regcli.render.text.tests import anova_text
 
     specs = [specify(session, formula) for formula in formulas]
+    for spec in specs:
+        spec.estimator.require(Ability.LEAST_LOSS, "regcli hypothesis tests any of its coefficients together.")
     if kind and len(specs) > 1:
         raise UsageError("--type is for the terms of one model")
     if len({spec.formula.response.text for spec in specs}) > 1:

@@ -36,7 +36,7 @@ def command(
     """Fit a linear model, or with --family a generalised one, and print what R's summary() prints.
 
     DATA is a file, - for standard input, a folder or a quoted glob. A saved model is printed as it was fitted. The
-    tables are coefficients, model, residuals and covariance.
+    tables are coefficients, model, residuals and covariance, and where the formula has them, absorbed and instruments.
     """
     from regcli.cli import summaries
 

@@ -80,7 +80,8 @@ def command(
     if parameters and not plot:
         raise UsageError("--parameters chooses the axes of --plot, which is not given")
     spec, table = load_one(session, data, formulas[0])
-    spec.estimator.require(Ability.LIKELIHOOD)
+    hint = "With few levels, write factor(g) in place of | g." if spec.formula.absorbed else ""
+    spec.estimator.require(Ability.LIKELIHOOD, hint)
     if sigma is not None:
         spec.estimator.require(Ability.ADDITIVE_ERRORS, "--sigma is for linear models.")
     session.output.results_and_pictures(session.by, each_fit(session, spec, table, analyse))

@@ -76,8 +76,8 @@ def command(
     spec, table = load_one(session, data, formulas[0])
     if spec.vcov.allows_for_dependence and not spec.vcov.cluster:
         raise UsageError(
-            f"samples of rows would break up the order that --vcov {spec.vcov.text} allows for",
-            "--vcov cluster:COL draws whole units or periods.",
+            f"samples of rows would break up the dependence that --vcov {spec.vcov.text} allows for",
+            "--vcov cluster:COL, with one column, draws whole units or periods.",
         )
     form = session.output.row_form() if per_sample else None
     session.output.results_and_pictures(session.by, each_fit(session, spec, table, analyse), form)

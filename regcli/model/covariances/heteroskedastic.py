@@ -34,6 +34,10 @@ class Heteroskedastic(Vcov):
     def text(self) -> str:
         return self.kind
 
+    @property
+    def needs_leverage(self) -> bool:
+        return bool(_LEVERAGE_POWERS[self.kind])
+
     def _meat(self, on_rows: Callable[[ModelRows], RowFit], bread: Covariance, rows: ModelRows) -> Floats:
         fitted = on_rows(rows)
         scores = fitted.residuals * fitted.weights

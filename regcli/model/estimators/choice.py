@@ -4,9 +4,17 @@ from importlib import import_module
 from typing import Any
 
 from regcli.errors import UsageError
+from regcli.formula.parts import Formula
 from regcli.model.estimators.estimator import Estimator
 
-ESTIMATORS = {"lm": ("linear", "OrdinaryLeastSquares"), "glm": ("generalised", "GeneralisedLinear")}
+ESTIMATORS = {
+    "lm": ("linear", "OrdinaryLeastSquares"),
+    "glm": ("generalised", "GeneralisedLinear"),
+    "feols": ("absorbing", "AbsorbingLeastSquares"),
+    "feglm": ("absorbing", "AbsorbingGeneralisedLinear"),
+    "iv": ("instrumental", "TwoStageLeastSquares"),
+    "feiv": ("instrumental", "AbsorbingTwoStageLeastSquares"),
+}
 """By its name, each one's module and class."""
 
 
@@ -15,8 +23,16 @@ def estimator_class(name: str) -> Any:
     return getattr(import_module(f"{__package__}.{module}"), kind)
 
 
-def choose_estimator(family: str | None, link: str | None) -> Estimator:
+def choose_estimator(formula: Formula, family: str | None, link: str | None) -> Estimator:
     if family is None and link is not None:
         raise UsageError("--link needs a --family")
-    estimator: Estimator = estimator_class("lm")() if family is None else estimator_class("glm")(family, link)
+    if family is not None and formula.instruments:
+        raise UsageError("instruments are for linear models, and cannot go with --family")
+    estimator: Estimator
+    if family is not None:
+        estimator = estimator_class("feglm" if formula.absorbed else "glm")(family, link)
+    elif formula.instruments:
+        estimator = estimator_class("feiv" if formula.absorbed else "iv")()
+    else:
+        estimator = estimator_class("feols" if formula.absorbed else "lm")()
     return estimator

@@ -26,11 +26,14 @@ if TYPE_CHECKING:
 class Ability(Enum):
     """Each value names what a model lacks without it."""
 
-    LIKELIHOOD = "likelihood"
+    LIKELIHOOD = "likelihood of its coefficients"
     PROFILE = "likelihood to profile"
     """Its Wald intervals are not exact, and `refit_holding` gives better ones."""
     LEVERAGE = "leverages"
     SCORES = "scores for robust standard errors"
+    FITTED_ERRORS = "standard errors for its fitted values"
+    LEAST_LOSS = "sum of squares or deviance that its fit makes least"
+    """So its errors are unrelated to its fitted values, and its loss falls with each further term."""
     PREDICTION_INTERVAL = "prediction interval"
     ADDITIVE_ERRORS = "errors that add to its fit"
     """The response is the fit plus an error, which is taken to be normal with one sigma."""
@@ -56,6 +59,11 @@ class Statistics(ABC):
 
     def row(self) -> dict[str, float]:
         return dict(vars(self))
+
+    @property
+    def rank(self) -> int:
+        """With any absorbed effects."""
+        return self.nobs - self.df_residual
 
     @property
     def loss(self) -> float:
@@ -132,9 +140,10 @@ class Estimator(ABC):
         """The degrees of freedom of Wald intervals."""
         return fit.df_test
 
-    def cluster_correction(self, statistics: Statistics) -> float:
-        """The factor on a clustered covariance, beyond that for the number of clusters."""
-        return 1.0
+    @property
+    def corrects_clusters_for_coefficients(self) -> bool:
+        """Whether a clustered covariance is multiplied by (n - 1) / (n - k), beside the factor for the clusters."""
+        return False
 
     def restated(self, fit: Fit) -> Statistics:
         """The statistics once the fit has been given a robust covariance."""

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,9 @@ from regcli.notes import Notes, listed
 from regcli.numeric.arrays import EPSILON, Floats, Integers
 from regcli.numeric.families import FAMILIES, GAUSSIAN, Family, family_named
 from regcli.numeric.matrix import Covariance, Linear
+
+if TYPE_CHECKING:
+    from regcli.model.absorbed.estimates import Effects
 
 
 @dataclass(frozen=True)
@@ -115,6 +118,11 @@ def _sums_at(design: Design, family: Family, points: Floats, dispersion: float, 
     return sums
 
 
+def _intercept_alone(design: Design) -> Design:
+    main = replace(design.formula.main, variables={}, terms=(), intercept=True)
+    return Design(replace(design.formula, main=main, absorbed=()), {})
+
+
 def _warn(fit: Fit, result: Convergence, moving: Sequence[str], closing: _Closing, notes: Notes) -> None:
     family = fit.family
     if fit.separated:
@@ -148,7 +156,9 @@ class GeneralisedLinear(Estimator):
 
     @cached_property
     def abilities(self) -> frozenset[Ability]:
-        abilities = frozenset({Ability.PROFILE, Ability.LEVERAGE, Ability.SCORES})
+        abilities = frozenset(
+            {Ability.PROFILE, Ability.LEVERAGE, Ability.SCORES, Ability.FITTED_ERRORS, Ability.LEAST_LOSS}
+        )
         return abilities | {Ability.LIKELIHOOD} if self.family.log_density else abilities
 
     @property
@@ -161,31 +171,43 @@ class GeneralisedLinear(Estimator):
         family = Name(name) if is_default else call_of(name, link=Literal(link, spell_string(link)))
         return call_of("glm", formula=formula, family=family, data=data, weights=weights, subset=subset)
 
+    def start(self, frame: Frame) -> Iterate:
+        return Iterate(frame.design, self.family)
+
+    def effects(self, result: Convergence) -> Effects | None:
+        return None
+
+    def finished(self, fitted: FitWithRows, result: Convergence, notes: Notes) -> FitWithRows:
+        """A last step for a model that builds on this one."""
+        return fitted
+
     def fit(self, frame: Frame, notes: Notes) -> FitWithRows:
         design, data, family = frame.design, frame.data, self.family
-        result = iterate(Iterate(design, family), data)
-        solution, last_two = result.solution, (result.final, result.previous)
+        result = iterate(self.start(frame), data)
+        solution, last_two, effects = result.solution, (result.final, result.last_step.point), self.effects(result)
         weight, total = data.fold(_weight_and_total).tolist()
-        null_mean = total / weight if design.intercept else None
+        null_mean = total / weight if design.has_constant else None
         if null_mean is not None and family.is_discrete:
             null_mean = min(max(null_mean, 1e-300), family.bounds[1] - EPSILON / 2)
         at = _likelihood_dispersion(family, result.deviance, frame.observations, weight)
         closing = _Closing(*data.fold(partial(_closing, last_two, null_mean, at), add_each))
         null_deviance = closing.null_deviance
-        if design.intercept and design.formula.main.offsets:
-            null_deviance = iterate(result.final, data, np.zeros(1, np.intp)).deviance
+        if design.has_constant and design.formula.main.offsets:
+            start = Iterate(_intercept_alone(design), family) if effects else result.final
+            null_deviance = iterate(start, data, np.zeros(1, np.intp)).deviance
 
-        df_residual = frame.observations - solution.rank
+        rank = min(solution.rank + (effects.rank if effects else 0), frame.observations)
+        df_residual = frame.observations - rank
         if family.fixed_dispersion:
-            dispersion, df_test, parameters = 1.0, math.inf, solution.rank
+            dispersion, df_test, parameters = 1.0, math.inf, rank
         else:
             dispersion = closing.pearson / df_residual if df_residual else math.nan
-            df_test, parameters = df_residual, solution.rank + 1
+            df_test, parameters = df_residual, rank + 1
         statistics = GlmStatistics(
-            **shared_statistics(frame, solution.rank, closing.log_lik, parameters),
+            **shared_statistics(frame, rank, closing.log_lik, parameters),
             deviance=result.deviance,
             null_deviance=null_deviance,
-            df_null=frame.observations - design.intercept,
+            df_null=frame.observations - design.has_constant,
             dispersion=dispersion,
             iterations=result.iterations,
         )
@@ -203,13 +225,15 @@ class GeneralisedLinear(Estimator):
             statistics=statistics,
             separated=moving if runs_off else (),
             converged=result.converged,
+            effects=effects,
         )
         _warn(fit, result, moving, closing, notes)
-        return FitWithRows(fit, frame, design.matrix, partial(_on_rows, *last_two), result.problem, solution)
+        on_rows, problem = partial(_on_rows, *last_two), result.last_step.problem
+        return self.finished(FitWithRows(fit, frame, design.matrix, on_rows, problem, solution), result, notes)
 
     def refit(self, fitted: FitWithRows, data: Dataset[ModelRows] | None, columns: Integers | None) -> Refit:
         data = data or fitted.frame.data
-        result = iterate(Iterate(fitted.fit.design, self.family), data, columns)
+        result = iterate(self.start(fitted.frame), data, columns)
         return Refit(result.solution, result.deviance, result.converged, partial(is_separated, result, data))
 
     def refit_holding(self, fitted: FitWithRows, column: int, value: float, start: Floats) -> Refit:

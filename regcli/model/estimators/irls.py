@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
 
 import numpy as np
 
 from regcli.design.design import Design
-from regcli.engine.dataset import Dataset
+from regcli.engine.dataset import Dataset, add_each
 from regcli.errors import DataError
 from regcli.model.regression import least_squares
 from regcli.model.rows import ModelRows
@@ -51,7 +52,8 @@ class Iterate:
         weights = slope * slope / self.family.variance(mu)
         return (rows.response - mu) / slope, weights if prior is None else weights * prior
 
-    def _linearised(self, rows: ModelRows) -> tuple[Matrix, Floats, float]:
+    def linearised(self, rows: ModelRows) -> tuple[Matrix, Floats, float]:
+        """The regressors beside the working response, the working weights and the deviance."""
         matrix = self.design.matrix(rows)
         eta = self.predictor(rows, matrix)
         mu = self.family.link.mean(eta)
@@ -64,13 +66,33 @@ class Iterate:
             deviance(self.family, rows, mu) if self.family.allows(eta, mu) else math.nan,
         )
 
-    def working_problem(self, rows: ModelRows) -> tuple[Matrix, Floats]:
-        return self._linearised(rows)[:2]
-
-    def survey(self, centred: bool, rows: ModelRows) -> tuple[float, Gram]:
+    def survey(self, data: Dataset[ModelRows], centred: bool) -> Survey:
         """One pass gives both the deviance here and the problem for the next step."""
-        matrix, weights, total = self._linearised(rows)
-        return total, Gram.of(matrix, weights, centred)
+
+        def sums(rows: ModelRows) -> tuple[float, Gram]:
+            matrix, weights, total = self.linearised(rows)
+            return total, Gram.of(matrix, weights, centred)
+
+        total, gram = data.fold(sums, add_each)
+        return Survey(self, total, lambda: least_squares(data, lambda rows: self.linearised(rows)[:2], centred, gram))
+
+    def halfway_from(self, earlier: Iterate) -> Iterate:
+        assert self.linear and earlier.linear
+        shift, coefficients = self.linear
+        return replace(self, linear=Linear(shift, (coefficients + earlier.linear.about(shift).coefficients) / 2))
+
+
+class Survey:
+    def __init__(self, point: Iterate, deviance: float, problem: Callable[[], LeastSquares]) -> None:
+        self.point, self.deviance, self._problem = point, deviance, problem
+
+    @cached_property
+    def problem(self) -> LeastSquares:
+        return self._problem()
+
+    def step(self, solution: Solution) -> Iterate:
+        """To a solution of the problem."""
+        return replace(self.point, linear=solution.linear)
 
 
 def deviance(family: Family, rows: ModelRows, mu: Floats) -> float:
@@ -80,24 +102,26 @@ def deviance(family: Family, rows: ModelRows, mu: Floats) -> float:
 
 @dataclass
 class Convergence:
-    final: Iterate
-    previous: Iterate
-    """Where the last step was taken from. R's covariance and leverages belong to its weights."""
-    problem: LeastSquares
+    last_step: Survey
+    """R's covariance and leverages belong to the weights from which it was taken."""
+    next_step: Survey
     solution: Solution
-    deviance: float
     iterations: int
     converged: bool
     was_halved: bool
-    next_problem: LeastSquares
+
+    @property
+    def final(self) -> Iterate:
+        return self.next_step.point
+
+    @property
+    def deviance(self) -> float:
+        return self.next_step.deviance
 
 
 def iterate(start: Iterate, data: Dataset[ModelRows], columns: Integers | None = None) -> Convergence:
     """Fit the coefficients of `columns`, or all of them."""
     centred = start.design.intercept and (columns is None or 0 in columns)
-
-    def survey(point: Iterate) -> tuple[float, Gram]:
-        return data.fold(partial(point.survey, centred), lambda a, b: (a[0] + b[0], a[1] + b[1]))
 
     def unusable(what: str) -> DataError:
         family = start.family
@@ -105,26 +129,23 @@ def iterate(start: Iterate, data: Dataset[ModelRows], columns: Integers | None =
             f"the {family.link.name} link {what} that the {family.name} family cannot have", "Try another --link."
         )
 
-    current, (total, gram) = start, survey(start)
-    if not math.isfinite(total):
+    now = start.survey(data, centred)
+    if not math.isfinite(now.deviance):
         raise unusable("cannot start from this response: it would give means")
     for iterations in range(1, MOST_ITERATIONS + 1):  # noqa: B007
-        previous, earlier = current, total
-        problem = least_squares(data, previous.working_problem, centred, gram)
-        solution = problem.solve(columns)
-        linear = solution.linear
+        before = now
+        solution = before.problem.solve(columns)
+        point = before.step(solution)
         for halvings in range(MOST_ITERATIONS + 1):
-            current = replace(previous, linear=linear)
-            total, gram = survey(current)
-            if math.isfinite(total):
+            now = point.survey(data, centred)
+            if math.isfinite(now.deviance):
                 break
-            if previous.linear is None or halvings == MOST_ITERATIONS:
+            if before.point.linear is None or halvings == MOST_ITERATIONS:
                 raise unusable("leads to means")
-            linear = Linear(linear.shift, (linear.coefficients + previous.linear.about(linear.shift).coefficients) / 2)
-        if converged := abs(total - earlier) < _TOLERANCE * (abs(total) + 0.1):
+            point = point.halfway_from(before.point)
+        if converged := abs(now.deviance - before.deviance) < _TOLERANCE * (abs(now.deviance) + 0.1):
             break
-    if halvings:
+    if halvings and (linear := point.linear):
         coefficients = np.where(np.isnan(solution.coefficients), np.nan, linear.about(0 * linear.shift).coefficients)
         solution = replace(solution, coefficients=coefficients, linear=linear)
-    following = least_squares(data, current.working_problem, centred, gram)
-    return Convergence(current, previous, problem, solution, total, iterations, converged, bool(halvings), following)
+    return Convergence(before, now, solution, iterations, converged, bool(halvings))

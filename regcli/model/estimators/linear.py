@@ -21,7 +21,7 @@ from regcli.notes import Notes
 from regcli.numeric.arrays import Floats, Integers
 from regcli.numeric.distributions import f_p_value, normal_log_likelihood, ratio
 from regcli.numeric.families import GAUSSIAN, Family
-from regcli.numeric.leastsquares import LeastSquares
+from regcli.numeric.leastsquares import LeastSquares, Solution
 from regcli.numeric.matrix import Covariance, Linear, Matrix
 
 _ABILITIES = frozenset(Ability) - {Ability.PROFILE}
@@ -47,9 +47,19 @@ class LinearStatistics(Statistics):
         return self.tss
 
 
+def less_offset(rows: ModelRows) -> Floats:
+    return rows.response if rows.offset is None else rows.response - rows.offset
+
+
 def _beside_response(design: Design, rows: ModelRows) -> tuple[Matrix, Floats | None]:
-    response = rows.response if rows.offset is None else rows.response - rows.offset
-    return design.matrix(rows).beside(response), rows.weights
+    return design.matrix(rows).beside(less_offset(rows)), rows.weights
+
+
+def total_squares(frame: Frame, centred: bool) -> float:
+    def beside_ones(rows: ModelRows) -> tuple[Matrix, Floats | None]:
+        return Matrix.of(np.array([np.full(len(rows), float(centred)), less_offset(rows)])), rows.weights
+
+    return least_squares(frame.data, beside_ones, centred).solve().rss
 
 
 def _problem(design: Design, data: Dataset[ModelRows]) -> LeastSquares:
@@ -72,10 +82,46 @@ def _best_log_likelihood(frame: Frame, rss: float) -> float:
     return normal_log_likelihood(frame.observations, frame.log_weights, rss, rss / frame.observations)
 
 
+def linear_statistics(
+    frame: Frame, rank: int, df: int, rss: float, tested: float, ess: float, notes: Notes
+) -> LinearStatistics:
+    """`tested` is the sum of squares of the `df` columns in the F test, and `ess` all that the model explains."""
+    count, constant = frame.observations, int(frame.design.has_constant)
+    df_residual, explains = count - rank, rank > constant
+    rss = rss if df_residual > 0 else 0.0
+    variance = rss / df_residual if df_residual > 0 else math.nan
+    if df_residual <= 0:
+        notes.warn("there are as many coefficients as rows, so the fit is exact and has no standard errors")
+    elif not rss:
+        notes.warn("the fit is essentially perfect, so its standard errors and tests mean nothing")
+    statistic = ratio(tested / df, variance) if df else math.nan
+    return LinearStatistics(
+        **shared_statistics(frame, min(rank, count), _best_log_likelihood(frame, rss), rank + 1),
+        sigma=math.sqrt(variance),
+        r_squared=ratio(ess, ess + rss) if explains else 0.0,
+        adj_r_squared=1 - ratio(variance * (count - constant), ess + rss) if explains else 0.0,
+        statistic=statistic,
+        df=df or math.nan,
+        p_value=f_p_value(statistic, df, df_residual),
+        rss=rss,
+        ess=ess,
+        tss=ess + rss,
+    )
+
+
+def linear_fit(frame: Frame, solution: Solution, statistics: LinearStatistics) -> Fit:
+    df = statistics.df_residual
+    variance = statistics.rss / df if df else math.nan
+    covariance = Covariance(solution.unscaled.shift, solution.unscaled.root * math.sqrt(variance))
+    return Fit(
+        frame.evaluator, frame.design, solution.coefficients, solution.linear, covariance, variance, df, statistics
+    )
+
+
 @dataclass(frozen=True)
 class OrdinaryLeastSquares(Estimator):
     name = "lm"
-    statistics_type = LinearStatistics
+    statistics_type: ClassVar[type[Statistics]] = LinearStatistics
 
     @property
     def family(self) -> Family:
@@ -93,34 +139,13 @@ class OrdinaryLeastSquares(Estimator):
         return call_of("lm", formula=formula, data=data, subset=subset, weights=weights)
 
     def fit(self, frame: Frame, notes: Notes) -> FitWithRows:
-        design, count = frame.design, frame.observations
+        design, intercept = frame.design, int(frame.design.intercept)
         problem = _problem(design, frame.data)
         solution = problem.solve()
-        intercept, rank = int(design.intercept), solution.rank
-        df, df_residual = rank - intercept, count - rank
-        rss, ess = solution.rss if df_residual else 0.0, float(solution.explained[intercept:].sum())
-        variance = rss / df_residual if df_residual else math.nan
-        if not df_residual:
-            notes.warn("there are as many coefficients as rows, so the fit is exact and has no standard errors")
-        elif not rss:
-            notes.warn("the fit is essentially perfect, so its standard errors and tests mean nothing")
-        statistic = ratio(ess / df, variance) if df else math.nan
-        statistics = LinearStatistics(
-            **shared_statistics(frame, rank, _best_log_likelihood(frame, rss), rank + 1),
-            sigma=math.sqrt(variance),
-            r_squared=ratio(ess, ess + rss) if df else 0.0,
-            adj_r_squared=1 - ratio(variance * (count - intercept), ess + rss) if df else 0.0,
-            statistic=statistic,
-            df=df or math.nan,
-            p_value=f_p_value(statistic, df, df_residual),
-            rss=rss,
-            ess=ess,
-            tss=ess + rss,
-        )
-        linear = solution.linear
-        covariance = Covariance(solution.unscaled.shift, solution.unscaled.root * math.sqrt(variance))
-        fit = Fit(frame.evaluator, design, solution.coefficients, linear, covariance, variance, df_residual, statistics)
-        return FitWithRows(fit, frame, design.matrix, partial(_on_rows, design, linear), problem, solution)
+        ess = float(solution.explained[intercept:].sum())
+        statistics = linear_statistics(frame, solution.rank, solution.rank - intercept, solution.rss, ess, ess, notes)
+        on_rows = partial(_on_rows, design, solution.linear)
+        return FitWithRows(linear_fit(frame, solution, statistics), frame, design.matrix, on_rows, problem, solution)
 
     def refit(self, fitted: FitWithRows, data: Dataset[ModelRows] | None, columns: Integers | None) -> Refit:
         problem = fitted.problem if data is None else _problem(fitted.fit.design, data)
@@ -131,8 +156,9 @@ class OrdinaryLeastSquares(Estimator):
         squares = fitted.frame.data.fold(partial(_squares_at, fitted.fit.design, points))
         return np.array([(rss, _best_log_likelihood(fitted.frame, rss)) for rss in squares.tolist()])
 
-    def cluster_correction(self, statistics: Statistics) -> float:
-        return (statistics.nobs - 1) / statistics.df_residual
+    @property
+    def corrects_clusters_for_coefficients(self) -> bool:
+        return True
 
     def restated(self, fit: Fit) -> Statistics:
         assert isinstance(fit.statistics, LinearStatistics)

@@ -18,16 +18,22 @@ from regcli.numeric.matrix import Linear
 _NOTICEABLE_STEP = 0.01
 
 
+def _following(result: Convergence) -> Iterate:
+    survey = result.next_step
+    return survey.step(survey.problem.solve(np.flatnonzero(~np.isnan(result.solution.coefficients))))
+
+
 def _next_step(result: Convergence) -> Linear:
-    now = result.solution.linear
-    following = result.next_problem.solve(np.flatnonzero(~np.isnan(result.solution.coefficients))).linear
+    now, following = result.solution.linear, _following(result).linear
+    assert following
     return Linear(now.shift, following.about(now.shift).coefficients - now.coefficients)
 
 
-def _moves(final: Iterate, step: Linear, rows: ModelRows) -> Floats:
+def _moves(final: Iterate, following: Iterate, rows: ModelRows) -> Floats:
     """The largest move of a row towards the bound that it was observed at, and the largest of any other."""
     rows = rows.with_weight()
-    moves, (low, high) = final.design.matrix(rows).times(step), final.family.bounds
+    matrix, (low, high) = final.design.matrix(rows), final.family.bounds
+    moves = following.predictor(rows, matrix) - final.predictor(rows, matrix)
     is_outwards = rows.response == np.where(moves < 0, low, high)
     sizes = np.abs(moves)
     return np.array([sizes.max(initial=0, where=is_outwards), sizes.max(initial=0, where=~is_outwards)])
@@ -36,7 +42,7 @@ def _moves(final: Iterate, step: Linear, rows: ModelRows) -> Floats:
 def is_separated(result: Convergence, data: Dataset[ModelRows]) -> bool:
     if not result.final.family.is_discrete:
         return False
-    outwards, other = data.fold(partial(_moves, result.final, _next_step(result)), largest)
+    outwards, other = data.fold(partial(_moves, result.final, _following(result)), largest)
     return bool(outwards > _NOTICEABLE_STEP and other < outwards / 20)
 
 
@@ -58,4 +64,7 @@ def moving_terms(result: Convergence, data: Dataset[ModelRows]) -> tuple[str, ..
     spans = extremes[:-1].sum(axis=1)
     least = max(spans.max(initial=0), extremes[-1].max()) / 10
     labels = design.formula.main.labels
-    return tuple(labels[index] for index in np.argsort(-spans) if spans[index] >= least) or (INTERCEPT,)
+    rest = tuple(effect.label for effect in design.formula.absorbed) or (INTERCEPT,)
+    if design.formula.absorbed:
+        least = max(least, _NOTICEABLE_STEP * result.converged)
+    return tuple(labels[index] for index in np.argsort(-spans) if spans[index] >= least) or rest

@@ -29,6 +29,7 @@ COVERAGE_LEVEL = 0.95
 LARGE_ERROR = 6.0
 # One event, however unlikely, then scores no more than the cap, and the mean score stays zero.
 _LEAST_COUNT_VARIANCE = 1 / USUAL_CAP**2
+_MOST_ROUGH_LEVERAGE = 0.8
 _ROUNDING = 1e-9
 _DF_AS_GOOD_AS_KNOWN = 100
 
@@ -43,7 +44,14 @@ def scale_df(fit: Fit) -> float:
 
 
 def typical_predictor(fit: Fit) -> float:
+    if fit.effects:
+        return float(fit.effects.values[0][0])
     return float(fit.linear.coefficients[0]) if fit.design.intercept else 0.0
+
+
+def _fit_variances(fit: Fit, matrix: Matrix, rows: ModelRows) -> Floats:
+    """With absorbed effects they are rough: those of the effects alone, which far outweigh the coefficients'."""
+    return fit.effects.unscaled_variances(rows) * fit.dispersion if fit.effects else matrix.variances(fit.covariance)
 
 
 class Errors(NamedTuple):
@@ -141,14 +149,16 @@ class Scorer:
         fit, family = self.fit, self.fit.family
         y, weights, matrix = rows.response, rows.weights_or_ones, fit.design.matrix(rows)
         shifted = matrix.shifted(fit.linear.shift)
-        eta = with_offset(shifted.dot(fit.linear.coefficients), rows)
+        eta = fit.with_effects(with_offset(shifted.dot(fit.linear.coefficients), rows), rows)
         mu = family.link.mean(eta)
         dispersion = fit.dispersion * self.overdispersion or _ROUNDING**2 * (1 + mu**2)
         own_variance = variance = np.abs(family.variance(mu)) * dispersion / weights
         if family.is_discrete:
             variance = np.maximum(own_variance, _LEAST_COUNT_VARIANCE * (dispersion / weights) ** 2)
         slope = np.abs(family.link.slope(eta, mu))
-        leverage = matrix.variances(fit.covariance) * self.overdispersion * slope**2 / variance
+        leverage = _fit_variances(fit, matrix, rows) * self.overdispersion * slope**2 / variance
+        if fit.effects and self.is_own:
+            leverage = np.minimum(leverage, _MOST_ROUGH_LEVERAGE)
         # A row that the fit passes through has no error to score.
         widening = np.where(leverage < 1 - 1e-8, 1 - leverage, np.inf) if self.is_own else 1 + leverage
         unit = 1 / np.sqrt(variance * widening)

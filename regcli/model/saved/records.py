@@ -21,9 +21,10 @@ from regcli.model.baseline import Baseline
 from regcli.model.covariances.choice import parse_vcov
 from regcli.model.estimators.choice import estimator_class
 from regcli.model.evaluator import Evaluator, Scopes
-from regcli.model.fit import Fit, ResidualSummary
+from regcli.model.fit import Fit, InstrumentTest, ResidualSummary
 from regcli.model.history.records import GroupHistory, History
 from regcli.model.model_set import Model, ModelSet
+from regcli.model.saved.effects import EffectsRecord, effects_of
 from regcli.model.spec import Spec
 from regcli.model.time.step import Step
 from regcli.numeric.matrix import Covariance, Linear
@@ -101,13 +102,18 @@ class VariableRecord(Struct, omit_defaults=True):
     levels: tuple[str, ...] | None = None
     ordered: bool = False
     columns: tuple[str, ...] = ()
+    references: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, coding: Coding) -> VariableRecord:
-        return cls(coding.labels, coding.is_ordered) if coding.is_factor else cls(columns=coding.labels)
+        return (
+            cls(coding.labels, coding.is_ordered, (), coding.references)
+            if coding.is_factor
+            else cls(columns=coding.labels)
+        )
 
     def coding(self) -> Coding:
-        return Coding(self.columns) if self.levels is None else Coding(self.levels, True, self.ordered)
+        return Coding(self.columns) if self.levels is None else Coding(self.levels, True, self.ordered, self.references)
 
 
 class ScopeRecord(Struct, omit_defaults=True):
@@ -140,6 +146,8 @@ class Group(Struct, kw_only=True):
     """Without the leading zeros of each row."""
     baseline: Baseline
     history: GroupHistory
+    absorbed: EffectsRecord | None = None
+    instruments: tuple[InstrumentTest, ...] = ()
 
     @classmethod
     def of(cls, key: Key, model: Model) -> Group:
@@ -171,6 +179,8 @@ class Group(Struct, kw_only=True):
             covariance_root=[list(dropwhile(lambda value: value == 0, row)) for row in fit.covariance.root.tolist()],
             baseline=model.baseline,
             history=model.history,
+            absorbed=EffectsRecord.of(fit.effects) if fit.effects else None,
+            instruments=fit.tests,
         )
 
     def model(self, models: ModelSet) -> Model:
@@ -199,5 +209,7 @@ class Group(Struct, kw_only=True):
             statistics=msgspec.convert(statistics, spec.estimator.statistics_type, strict=False),
             vcov_label=self.vcov,
             separated=self.separated,
+            effects=effects_of(self.absorbed, spec.formula),
+            tests=self.instruments,
         )
         return Model(fit, self.baseline, self.warnings, self.residuals, self.history)

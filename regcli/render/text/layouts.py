@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable
+from itertools import takewhile
 from typing import NamedTuple
 
-from regcli.model.estimators.estimator import Ability
 from regcli.model.fit import Fit
 from regcli.render.grid import padded
 from regcli.render.numbers import format_column, format_general, format_one, format_p_values, significant
-from regcli.render.text.statistics import Role
+from regcli.render.text.statistics import Columns, Role, statistics_lines
 
 Headings = list[tuple[str, Role, str]]
 """Each column's heading, its role in rounding, and its name in the table."""
@@ -42,23 +42,36 @@ def _lm_footer(fit: Fit, digits: int) -> list[str]:
         f"Residual standard error: {sigma} on {fit.statistics.df_residual:.0f} degrees of freedom",
         *_dropped_lines(fit),
     ]
+    r_squared, adjusted, f = (
+        format_general(statistics[key], digits) for key in ("r_squared", "adj_r_squared", "statistic")
+    )
+    if statistics["df"] > 0 or fit.effects:
+        lines.append(f"Multiple R-squared:  {r_squared},\tAdjusted R-squared:  {adjusted} ")
     if statistics["df"] > 0:
-        r_squared, adjusted, f = (
-            format_general(statistics[key], digits) for key in ("r_squared", "adj_r_squared", "statistic")
-        )
+        if fit.effects:
+            lines.append(f"Within R-squared:  {format_general(statistics['within_r_squared'], digits)}")
         p_value = format_p_values([statistics["p_value"]], digits)[0].replace("NaN", "NA")
-        lines += [
-            f"Multiple R-squared:  {r_squared},\tAdjusted R-squared:  {adjusted} ",
-            f"F-statistic: {f} on {statistics['df']:.0f} and {fit.df_test:.0f} DF,  p-value: {p_value}",
-        ]
+        lines.append(f"F-statistic: {f} on {statistics['df']:.0f} and {fit.df_test:.0f} DF,  p-value: {p_value}")
     return lines
+
+
+def _iv_footer(fit: Fit, digits: int) -> list[str]:
+    titles = {"weak_instruments": "Weak instruments", "wu_hausman": "Wu-Hausman", "sargan": "Sargan"}
+    names = [titles[test.test] + (f" ({test.term})" if test.term else "") for test in fit.tests]
+    columns: Columns = [
+        ("Df", "count", [test.df for test in fit.tests]),
+        ("Statistic", "test", [test.statistic for test in fit.tests]),
+        ("p-value", "p", [test.p_value for test in fit.tests]),
+    ]
+    table = takewhile(lambda line: line != "---", statistics_lines(names, columns, digits, "NA"))
+    return ["Tests of the instruments:", *table, "", *_lm_footer(fit, digits)]
 
 
 def _glm_footer(fit: Fit, digits: int) -> list[str]:
     statistics = fit.statistics.row()
     deviances = format_column([statistics["null_deviance"], statistics["deviance"]], max(5, digits + 1))
     dfs = padded([f"{statistics[key]:.0f}" for key in ("df_null", "df_residual")])
-    aic = fit.statistics.aic if fit.has(Ability.LIKELIHOOD) else None
+    aic = fit.statistics.aic if fit.family.log_density else None
     return [
         f"(Dispersion parameter for {fit.family.r_name} family taken to be {format_one(fit.dispersion, 7)})",
         "",
@@ -103,4 +116,5 @@ def _glm_anova(fit: Fit, kind: int | None) -> AnovaLayout:
     return AnovaLayout(title, fall + left + test, (model, ""), ("", "Terms added sequentially (first to last)", "", ""))
 
 
-LAYOUTS = {"lm": Layout(_lm_footer, _lm_anova), "glm": Layout(_glm_footer, _glm_anova)}
+_LM, _GLM, _IV = Layout(_lm_footer, _lm_anova), Layout(_glm_footer, _glm_anova), Layout(_iv_footer, _lm_anova)
+LAYOUTS = {"lm": _LM, "feols": _LM, "glm": _GLM, "feglm": _GLM, "iv": _IV, "feiv": _IV}

@@ -5,6 +5,7 @@ import math
 from regcli.analysis.summary import Summary
 from regcli.analysis.table import ResultTable
 from regcli.model.fit import Fit, ResidualSummary
+from regcli.notes import counted
 from regcli.render.escape import visible
 from regcli.render.grid import matrix_lines, named_vector_lines
 from regcli.render.numbers import format_column, zapped
@@ -44,6 +45,9 @@ def summary_text(summary: Summary, digits: int | None) -> str:
     if summary.residuals:
         lines += [*_residual_lines(fit, summary.residuals, digits), ""]
     lines += [*_coefficient_lines(summary, digits), ""]
+    if fit.effects:
+        counts = (f"{levels.effect.label} ({counted(len(levels), 'level')})" for levels in fit.effects.absorbed)
+        lines.append(visible(f"Absorbed effects: {', '.join(counts)}"))
     lines += [*LAYOUTS[fit.estimator.name].footer(fit, digits), ""]
     if summary.reading:
         lines += ["In words:", *(line for sentence in summary.reading for line in wrapped(sentence, "- ", "  ")), ""]

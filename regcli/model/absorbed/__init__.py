@@ -1,0 +1,1 @@
+"""Effects that are estimated for each level without a column for it."""
