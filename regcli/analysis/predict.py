@@ -24,6 +24,7 @@ from regcli.notes import Notes, counted, listed, quoted
 from regcli.numeric.arrays import Floats, Mask
 
 NOTE = "note"
+_WITHOUT_ERRORS = "Leave out --interval and --se. With few levels, factor(g) in place of | g has them."
 _TOLERABLE_SMEARING_ERROR = 0.03
 MISSING, UNSEEN, EXTRAPOLATED, NO_MODEL, NO_WEIGHT = "missing", "unseen", "extrapolated", "no model", "no weight"
 
@@ -61,12 +62,12 @@ class Request:
         return fit.dispersion / np.where(weights > 0, weights, np.nan)
 
     def check(self, spec: Spec) -> None:
-        if self.wants_variance:
-            spec.estimator.require(
-                Ability.FITTED_ERRORS, "Leave out --interval and --se, or use factor() for an effect."
-            )
         if self.interval == "prediction":
-            spec.estimator.require(Ability.PREDICTION_INTERVAL, "--interval confidence gives one for the mean.")
+            has_other = Ability.FITTED_ERRORS in spec.estimator.abilities
+            hint = "--interval confidence gives one for the mean." if has_other else _WITHOUT_ERRORS
+            spec.estimator.require(Ability.PREDICTION_INTERVAL, hint)
+        if self.wants_variance:
+            spec.estimator.require(Ability.FITTED_ERRORS, _WITHOUT_ERRORS)
         if self.back_transform:
             spec.estimator.require(Ability.ADDITIVE_ERRORS, "--back-transform is for linear models.")
             if not logarithm(spec.formula.response):

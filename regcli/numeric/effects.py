@@ -6,7 +6,7 @@ directly if they are few, and otherwise by conjugate gradients.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -21,7 +21,7 @@ MOST_SOLVED_DIRECTLY = 2_500
 _TOLERANCE = 1e-11
 _ITERATIONS_BEFORE_BAND = 60
 _MOST_FILL = 60
-_ENTRIES_AT_ONCE = 1 << 19
+_ENTRIES_AT_ONCE = 1 << 21
 
 
 def _inverse_root(blocks: Floats) -> tuple[Any, int]:
@@ -38,10 +38,18 @@ def _inverse_root(blocks: Floats) -> tuple[Any, int]:
     return sparse.bsr_array((roots, places[:-1], places), shape=(levels * width,) * 2).tocsr(), int(rank)
 
 
+def _entries(pairs: Any) -> Any:
+    """In each row."""
+    return np.count_nonzero(pairs, axis=1) if isinstance(pairs, np.ndarray) else np.diff(pairs.indptr)
+
+
 def _connected_sets(pairs: Any) -> int:
     from scipy.sparse.csgraph import connected_components
 
     rows, columns = pairs.shape
+    if _entries(pairs).max() == columns:
+        return 1
+    pairs = sparse.csr_array(pairs)
     starts = np.pad(pairs.indptr, (0, columns), "edge")
     graph = sparse.csr_array((pairs.data, pairs.indices + rows, starts), shape=(rows + columns,) * 2)
     return int(connected_components(graph, connection="weak", return_labels=False))
@@ -51,7 +59,7 @@ class EffectsSystem:
     """The sets come with the largest first.
 
     `blocks` has each level's cross-products of its constant and slopes, and `pairs[a, b]` those of set a with a later
-    set b, with the columns of a level next to each other.
+    set b, with the columns of a level next to each other. Those tables may be sparse or full.
     """
 
     def __init__(self, blocks: Sequence[Floats], pairs: Mapping[tuple[int, int], Any]) -> None:
@@ -65,11 +73,19 @@ class EffectsSystem:
     def is_direct(self) -> bool:
         return self._size <= MOST_SOLVED_DIRECTLY
 
-    def _links(self, levels: slice) -> Any:
-        """The scaled cross-products of some of the largest set with all the others."""
-        root = self._roots[0][levels, levels].T.tocsr()
-        joined = sparse.hstack([self._pairs[0, other][levels] for other in self._others], format="csr")
-        return root @ joined
+    def _through_largest(self, levels: slice) -> Any:
+        """What some of the largest set explain of the cross-products of all the others."""
+        tables, cells = {other: self._pairs[0, other][levels] for other in self._others}, {}
+        for b in self._others:
+            solved = self._inverse[levels, levels] @ tables[b]
+            for a in range(1, b + 1):
+                cells[a, b] = sparse.csr_array(tables[a].T @ solved)
+        return self._joined(lambda a, b: cells[a, b])
+
+    def _joined(self, cell: Callable[[int, int], Any]) -> Any:
+        """A symmetric matrix over the others, from its blocks on and above the diagonal."""
+        rows = [[cell(a, b) if a <= b else cell(b, a).T for b in self._others] for a in self._others]
+        return sparse.block_array([[sparse.csr_array(block) for block in row] for row in rows], format="csr")
 
     @cached_property
     def _root(self) -> Any:
@@ -79,25 +95,25 @@ class EffectsSystem:
     def _among_others(self) -> Any:
         def cell(a: int, b: int) -> Any:
             if a != b:
-                return self._pairs[a, b] if a < b else self._pairs[b, a].T
+                return self._pairs[a, b]
             places = np.arange(len(self._blocks[a]) + 1)
             return sparse.bsr_array((self._blocks[a], places[:-1], places), shape=self._roots[a].shape)
 
-        return sparse.block_array([[cell(a, b) for b in self._others] for a in self._others], format="csr")
+        return self._joined(cell)
 
     @cached_property
     def _reduced(self) -> Any:
         """The scaled system of the others once the largest is eliminated. None if it might be far larger than they."""
-        entries = sum(np.diff(self._pairs[0, other].indptr).astype(float) for other in self._others)
-        total = float(np.sum(entries))
-        if not self.is_direct and np.dot(entries, entries) > _MOST_FILL * total:
-            return None
+        tables = [self._pairs[0, other] for other in self._others]
+        if not self.is_direct:
+            entries = np.sum([_entries(table) for table in tables], axis=0, dtype=float)
+            if entries @ entries > _MOST_FILL * entries.sum():
+                return None
         levels, width, _ = self._blocks[0].shape
-        step = width * max(int(levels * max(_ENTRIES_AT_ONCE, self._size) / max(total, 1)), 1)
+        step = width * max(levels * _ENTRIES_AT_ONCE // sum(table.size for table in tables), 1)
         reduced = self._among_others
         for start in range(0, levels * width, step):
-            links = self._links(slice(start, start + step))
-            reduced = reduced - links.T.tocsr() @ links
+            reduced = reduced - self._through_largest(slice(start, start + step))
         return sparse.csr_array(self._root.T @ reduced @ self._root)
 
     @cached_property

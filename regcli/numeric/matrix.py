@@ -115,7 +115,7 @@ class Matrix:
         return replace(self, dense=self.block(shift))  # type: ignore[arg-type]
 
     def times(self, linear: Linear) -> Floats:
-        return self.shifted(linear.shift).dot(linear.coefficients)
+        return (self.shifted(linear.shift) if linear.shift.any() else self).dot(linear.coefficients)
 
     def dot(self, coefficients: Floats) -> Floats:
         result = coefficients[self.dense_at] @ np.asarray(self.dense).reshape(len(self.dense), self.rows)

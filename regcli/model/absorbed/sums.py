@@ -80,10 +80,7 @@ class _FullTable:
         np.add.at(self._cells.ravel(), starts + columns.take(table.indices), table.data)
 
     def total(self) -> Any:
-        is_filled, shape = self._cells != 0, self._cells.shape
-        columns = np.broadcast_to(np.arange(shape[1], dtype=np.int32), shape)[is_filled]
-        starts = np.pad(np.cumsum(is_filled.sum(axis=1), dtype=np.int32), (1, 0))
-        return sparse.csr_array((self._cells[is_filled], columns, starts), shape=shape)
+        return self._cells
 
 
 class _SparseTable:

@@ -118,17 +118,18 @@ class Absorption:
             block, weights = within(chunk)
             return Matrix.of(block), weights
 
-        return within_problem(self._data, rows, self.squares, self._by_subtraction())
+        gram = None if self.safe_root is None else Gram.of(Matrix.of(self.safe_root), None, False)
+        return within_problem(self._data, rows, self.squares, gram)
 
-    def _by_subtraction(self) -> Gram | None:
-        """The cross-products within the levels, with no further pass, where that keeps the digits."""
+    @cached_property
+    def safe_root(self) -> Floats | None:
+        """A root of the cross-products within the levels, by subtraction, where that keeps the digits."""
         if not (self._system.is_direct and self.squares.all()):
             return None
         explained = sum(sums.T @ effects for sums, effects in zip(self._sums.sums, self._solved[0], strict=True))
         products, norms = self._sums.products - explained, np.sqrt(self.squares)
-        products = (products + products.T) / 2
         is_safe = np.linalg.eigvalsh(products / norms / norms[:, None])[0] > _SAFE_SHARE
-        return Gram(products, np.zeros(len(norms))) if is_safe else None
+        return np.linalg.cholesky(products).astype(np.float64) if is_safe else None
 
     def estimates(self, values: list[Floats]) -> Effects:
         weights = self._as_listed([blocks[:, 0, 0] for blocks in self._sums.blocks])

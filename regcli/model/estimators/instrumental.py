@@ -32,6 +32,7 @@ from regcli.model.regression import least_squares
 from regcli.model.rows import ModelRows
 from regcli.notes import Notes, counted, figure, listed
 from regcli.numeric.arrays import Floats, Integers
+from regcli.numeric.crossproducts import Gram
 from regcli.numeric.distributions import chi_squared_p_value, f_p_value, ratio
 from regcli.numeric.leastsquares import LeastSquares, Solution
 from regcli.numeric.matrix import Linear, Matrix
@@ -41,6 +42,8 @@ if TYPE_CHECKING:
 
 WEAK_BELOW = 10
 _Block = Callable[[ModelRows], tuple[Floats, Floats | None]]
+_Mix = Callable[[Floats], Matrix]
+"""The columns of a problem, as combinations of all the model's columns."""
 
 
 def _columns_of(design: Design, terms: Terms | None) -> Integers:
@@ -55,9 +58,13 @@ def _all_columns(design: Design, first: Design, excluded: Integers, rows: ModelR
     return Weighted(design.matrix(rows).beside(*instruments, less_offset(rows)).to_array(), rows.weights)
 
 
-def _picked(block: _Block, columns: Integers, rows: ModelRows) -> tuple[Matrix, Floats | None]:
+def _picked(columns: Integers, values: Floats) -> Matrix:
+    return Matrix.of(values[columns])
+
+
+def _mixed(block: _Block, mix: _Mix, rows: ModelRows) -> tuple[Matrix, Floats | None]:
     values, weights = block(rows)
-    return Matrix.of(values[columns]), weights
+    return mix(values), weights
 
 
 @dataclass(frozen=True)
@@ -76,9 +83,8 @@ class _Projection:
         projected[self.endogenous] = [instruments.times(stage) for stage in self.stages]
         return Matrix.of(projected)
 
-    def second_stage(self, rows: ModelRows) -> tuple[Matrix, Floats | None]:
-        values, weights = self.block(rows)
-        return self.regressors(values).beside(values[-1]), weights
+    def second_stage(self, values: Floats) -> Matrix:
+        return self.regressors(values).beside(values[-1])
 
     def _residuals(self, linear: Linear, values: Floats) -> Floats:
         return np.asarray(values[-1] - Matrix.of(values[: self.width]).times(linear))
@@ -95,15 +101,13 @@ class _Projection:
         mean = instruments.times(self.stages[index])
         return RowFit(instruments, mean, mean, values[self.endogenous[index]] - mean, rows.weights_or_ones)
 
-    def residuals_on_instruments(self, linear: Linear, rows: ModelRows) -> tuple[Matrix, Floats | None]:
-        values, weights = self.block(rows)
-        return Matrix.of(values[self.instruments]).beside(self._residuals(linear, values)), weights
+    def residuals_on_instruments(self, linear: Linear, values: Floats) -> Matrix:
+        return Matrix.of(values[self.instruments]).beside(self._residuals(linear, values))
 
-    def augmented(self, rows: ModelRows) -> tuple[Matrix, Floats | None]:
+    def augmented(self, values: Floats) -> Matrix:
         """The regressors as they are, and then the projections of the endogenous ones."""
-        values, weights = self.block(rows)
         projected = np.asarray(self.regressors(values).dense)[self.endogenous]
-        return Matrix.of(values[: self.width]).beside(*projected, values[-1]), weights
+        return Matrix.of(values[: self.width]).beside(*projected, values[-1])
 
 
 class _Stages:
@@ -118,19 +122,23 @@ class _Stages:
             raise UsageError(f"the model has {counts}", "It needs at least as many instruments.")
         columns = partial(_all_columns, design, first, excluded)
         self.absorption = Absorption(data, frame.absorbed, columns) if frame.absorbed else None
-        block: _Block = self.absorption.within if self.absorption else lambda rows: columns(rows)[:2]
+        self._root = self.absorption.safe_root if self.absorption else None
+        self._block: _Block = self.absorption.within if self.absorption else lambda rows: columns(rows)[:2]
         self.exogenous = np.setdiff1d(np.arange(design.width), endogenous)
         instruments = np.append(self.exogenous, design.width + np.arange(len(excluded)))
         orders = (np.append(instruments, column) for column in endogenous)
-        self.first = [self._problem(partial(_picked, block, order), order).solve() for order in orders]
+        self.first = [self._problem(partial(_picked, order), order).solve() for order in orders]
         stages = [solution.linear for solution in self.first]
-        self.projection = _Projection(block, design.width, endogenous, instruments, stages)
+        self.projection = _Projection(self._block, design.width, endogenous, instruments, stages)
         self.problem = self._problem(self.projection.second_stage, np.append(np.arange(design.width), -1))
 
-    def _problem(self, rows: Callable[[ModelRows], tuple[Matrix, Floats | None]], origins: Integers) -> LeastSquares:
-        """`origins` are the columns that those of `rows` were made from."""
+    def _problem(self, mix: _Mix, origins: Integers) -> LeastSquares:
+        """`origins` are the columns that those of the mix were made from."""
+        rows = partial(_mixed, self._block, mix)
         if self.absorption:
-            return within_problem(self._data, rows, self.absorption.squares[origins])
+            # A root of the cross-products has the same ones as the rows, and spares a pass.
+            gram = None if self._root is None else Gram.of(mix(self._root), None, False)
+            return within_problem(self._data, rows, self.absorption.squares[origins], gram)
         return least_squares(self._data, rows, self._frame.design.intercept)
 
     @cached_property
@@ -150,8 +158,8 @@ class _Stages:
         return solution
 
     def residual_fit(self, linear: Linear) -> Solution:
-        rows = partial(self.projection.residuals_on_instruments, linear)
-        return self._problem(rows, np.append(self.projection.instruments, -1)).solve()
+        mix = partial(self.projection.residuals_on_instruments, linear)
+        return self._problem(mix, np.append(self.projection.instruments, -1)).solve()
 
     def _strength(self, index: int, absorbed_rank: int) -> InstrumentTest:
         frame, stage = self._frame, self.first[index]
