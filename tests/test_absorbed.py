@@ -298,6 +298,12 @@ def test_weak_and_useless_instruments_are_told(regcli, write):
         assert "the instruments say too little of d" in regcli("fit", "data.csv", formula, code=1).err
 
 
+@pytest.mark.parametrize("right", ["d | worker", "1 | worker | d ~ z", "worker | d ~ z"])
+def test_a_perfect_fit_is_told(regcli, write, right):
+    write(table_of(**panel("unbalanced")))
+    assert "essentially perfect" in regcli("fit", "data.csv", f"I(2 * d + worker / 3) ~ {right}").err
+
+
 def test_doubtful_clusters_are_warned_of(regcli, write):
     write(table_of(**panel("unbalanced")))
     for key, words in {"g": "g has only 3 clusters", "x": "nearly all clusters of x are single rows"}.items():

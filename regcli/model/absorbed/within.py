@@ -23,7 +23,8 @@ from regcli.numeric.matrix import Matrix
 
 _EXPLAINED_BELOW = 1e-13
 _SAFE_SHARE = 1e-3
-_EXACT_BELOW = 1e-26
+EXACT_BELOW = 1e-26
+"""A smaller share of a sum of squares is rounding error."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class WithinProblem(LeastSquares):
             remainders = solution.unscaled.root[kept].diagonal() ** -2.0
             explained = kept[remainders <= _EXPLAINED_BELOW * self.squares[kept]]
             if not len(explained):
-                solution.rss *= bool(solution.rss > _EXACT_BELOW * self.squares[-1])
+                solution.rss *= bool(solution.rss > EXACT_BELOW * self.squares[-1])
                 return solution
             columns = columns[columns != explained[0]]
 

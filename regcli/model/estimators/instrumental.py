@@ -15,7 +15,7 @@ from regcli.engine.dataset import Dataset
 from regcli.errors import DataError, UsageError
 from regcli.formula.syntax import Call, Node
 from regcli.model.absorbed.sums import Weighted
-from regcli.model.absorbed.within import Absorption, within_problem
+from regcli.model.absorbed.within import EXACT_BELOW, Absorption, within_problem
 from regcli.model.covariances.vcov import Scores
 from regcli.model.estimators.absorbing import NOT_CONVERGED, WithinStatistics, as_fixest
 from regcli.model.estimators.estimator import Ability, Refit
@@ -216,6 +216,7 @@ class TwoStageLeastSquares(OrdinaryLeastSquares):
             factors[: frame.design.width], factors[-1] = -solution.linear.coefficients, 1
             effects = absorption.estimates(absorption.within.combined(factors))
         absorbed_rank, total = effects.rank if effects else 0, total_squares(frame, frame.design.has_constant)
+        rss = rss if rss > EXACT_BELOW * total else 0.0
         rank, df = solution.rank + absorbed_rank, solution.rank - intercept
         statistics = linear_statistics(frame, rank, df, rss, float(explained.sum()), total - rss, notes)
         statistics = replace(statistics, log_lik=math.nan, aic=math.nan, bic=math.nan)
