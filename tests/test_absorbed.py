@@ -304,6 +304,13 @@ def test_a_perfect_fit_is_told(regcli, write, right):
     assert "essentially perfect" in regcli("fit", "data.csv", f"I(2 * d + worker / 3) ~ {right}").err
 
 
+def test_errors_that_follow_an_endogenous_term_are_no_alarm(regcli, write):
+    z, noise = np.random.default_rng(3).normal(size=(2, 2000))
+    write(table_of(z=z, d=z + noise, y=z + 2 * noise))
+    regcli("fit", "data.csv", "y ~ 1 | d ~ z", "--save", "m.json")
+    assert not failures(regcli("check", "m.json", "data.csv", "-f", "json"))
+
+
 def test_doubtful_clusters_are_warned_of(regcli, write):
     write(table_of(**panel("unbalanced")))
     for key, words in {"g": "g has only 3 clusters", "x": "nearly all clusters of x are single rows"}.items():

@@ -108,6 +108,8 @@ output("state", "cluster:year")
 for (vcov in c("nw:2", "dk:2")) output("state + year", vcov, panel = c("state", "year"))
 model("Produc", "log(gsp) ~ log(pcap) + log(emp) + unemp", "dk:2", panel = c("state", "year"))
 model("Produc", "log(gsp) ~ log(pcap) + log(emp) + unemp", "cluster:state,year")
+# This covariance has negative eigenvalues.
+model("Guns", "violent ~ law + income + male + afam | state", "cluster:year,law")
 output("region^year", "hc1")
 output("state + region^year")
 output("state + region^year", "cluster:state")
