@@ -1,8 +1,10 @@
 """Absorbed effects against the same model with dummies, on generated panels."""
 
+import json
+
 import numpy as np
 import pytest
-from conftest import failures, same_numbers, table_of
+from conftest import ROOT, SAMPLES, failures, same_numbers, table_of
 
 
 def panel(shape, seed=0):
@@ -304,11 +306,20 @@ def test_a_perfect_fit_is_told(regcli, write, right):
     assert "essentially perfect" in regcli("fit", "data.csv", f"I(2 * d + worker / 3) ~ {right}").err
 
 
-def test_errors_that_follow_an_endogenous_term_are_no_alarm(regcli, write):
+def test_errors_that_follow_an_endogenous_term_are_not_held_to_a_slope_of_one(regcli, write):
     z, noise = np.random.default_rng(3).normal(size=(2, 2000))
     write(table_of(z=z, d=z + noise, y=z + 2 * noise))
     regcli("fit", "data.csv", "y ~ 1 | d ~ z", "--save", "m.json")
-    assert not failures(regcli("check", "m.json", "data.csv", "-f", "json"))
+    checks = regcli("check", "m.json", "data.csv", "-f", "json").column("checks", "check")
+    assert "bias" in checks and "calibration_slope" not in checks
+
+
+def test_a_model_that_an_earlier_release_saved_predicts_as_a_new_fit_does(regcli):
+    saved, data = ROOT / "tests" / "files" / "model-2-feiv.json", SAMPLES / "panel.csv"
+    formula = json.loads(saved.read_text())["formula"]
+    then = regcli("predict", saved, "--new", data, "-f", "json").column("predictions", "fit")
+    assert then == pytest.approx(regcli("predict", data, formula, "-f", "json").column("predictions", "fit"), 1e-10)
+    assert regcli("fit", saved).out == regcli("fit", data, formula, "--vcov", "cluster:firm").out
 
 
 def test_doubtful_clusters_are_warned_of(regcli, write):

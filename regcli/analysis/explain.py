@@ -160,7 +160,12 @@ def _terms(fit: Fit, reader: _Reader) -> Iterator[str]:
         if label in fit.separated:
             continue
         coding, node = design.codings[term[0]], main.variables[term[0]]
-        stands_alone = len(term) == 1 and not indicator(node) and all(uses[name] == 1 for name in own)
+        if len(term) == 1 and (call := indicator(node)):
+            what = f"the slope in {call.multiplier.text}" if call.multiplier else "the difference"
+            against = f", against {listed(coding.references)}" if coding.references else ""
+            yield f"The coefficients of {label} give {what} at each value of {call.factor.text}{against}."
+            continue
+        stands_alone = len(term) == 1 and all(uses[name] == 1 for name in own)
         if stands_alone and coding.is_factor and not coding.is_ordered and len(columns) < len(coding.labels):
             yield from reader.factor(node, coding.labels, columns)
         elif stands_alone and not coding.is_factor and len(columns) == 1:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,8 +10,8 @@ from typing import TypeVar
 import numpy as np
 
 from regcli.data.chunk import Chunk
-from regcli.data.factors import KeyValue, distinct_keys
 from regcli.engine.dataset import Dataset, Executor, Part, Threads
+from regcli.engine.numbering import groupings
 from regcli.engine.store import Store
 from regcli.engine.workers import Workers
 from regcli.model.rows import ModelRows
@@ -109,20 +108,15 @@ def samples_of_rows(data: Dataset[ModelRows], plan: Sampling, size: int, cells: 
     return _large_samples(data, plan, size)
 
 
-def _with_cluster_numbers(column: str, numbers: dict[KeyValue, int], rows: ModelRows) -> ModelRows:
-    clusters, places = distinct_keys(rows.key(column))
-    return rows.having(derived={_CLUSTER_NUMBER: np.array([numbers[each] for each in clusters], float)[places]})
-
-
 def numbered_clusters(data: Dataset[ModelRows], column: str) -> tuple[Dataset[ModelRows], int]:
     """The rows, ready for `samples_of_clusters`, and the number of clusters."""
-    clusters = data.fold(lambda rows: set(distinct_keys(rows.key(column))[0]), operator.ior)
-    numbers = {cluster: number for number, cluster in enumerate(sorted(clusters))}
-    return data.derive(partial(_with_cluster_numbers, column, numbers)), len(numbers)
+    (clusters,) = groupings(data, [ModelRows.key_columns([column])])
+    numbered = data.derive(lambda rows: rows.having(codes={_CLUSTER_NUMBER: clusters.codes([rows.key(column)])}))
+    return numbered, len(clusters)
 
 
 def _cluster_draws(counts: Integers, rows: ModelRows) -> Integers:
-    return counts[rows.derived(_CLUSTER_NUMBER).astype(np.intp)]
+    return counts[rows.codes(_CLUSTER_NUMBER)]
 
 
 def samples_of_clusters(data: Dataset[ModelRows], plan: Sampling, clusters: int, size: int) -> Samples:

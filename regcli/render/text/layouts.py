@@ -64,7 +64,8 @@ def _iv_footer(fit: Fit, digits: int) -> list[str]:
         ("p-value", "p", [test.p_value for test in fit.tests]),
     ]
     table = takewhile(lambda line: line != "---", statistics_lines(names, columns, digits, "NA"))
-    return ["Tests of the instruments:", *table, "", *_lm_footer(fit, digits)]
+    gap = [""] if fit.effects else []
+    return [*gap, "Tests of the instruments:", *table, "", *_lm_footer(fit, digits)]
 
 
 def _glm_footer(fit: Fit, digits: int) -> list[str]:
