@@ -62,7 +62,9 @@ class Numbering:
         return Numbering([self.values[code] for code in codes.tolist()] if is_text else self.values[codes])
 
 
-class _Collector:
+class Collector:
+    """Gathers the distinct values of a key from those of each chunk."""
+
     def __init__(self) -> None:
         self._texts: set[str] = set()
         self._numbers: list[Floats] = []
@@ -88,7 +90,7 @@ def _distinct(column: Any) -> Any:
 
 
 def _numberings(data: Dataset[AnyChunk], columns: Callable[[AnyChunk], Sequence[Any]], count: int) -> list[Numbering]:
-    collectors = [_Collector() for _ in range(count)]
+    collectors = [Collector() for _ in range(count)]
     for found in data.map(lambda chunk: list(map(_distinct, columns(chunk)))):
         for collector, values in zip(collectors, found, strict=True):
             collector.add(values)

@@ -24,18 +24,22 @@ _MOST_FILL = 60
 _ENTRIES_AT_ONCE = 1 << 21
 
 
+def _block_diagonal(blocks: Floats) -> Any:
+    levels, width, _ = blocks.shape
+    places = np.arange(levels + 1, dtype=np.int32)
+    return sparse.bsr_array((blocks, places[:-1], places), shape=(levels * width,) * 2)
+
+
 def _inverse_root(blocks: Floats) -> tuple[Any, int]:
     """A block-diagonal T for which T' B T is the identity, but for the directions that B lacks; and the rank."""
-    levels, width, _ = blocks.shape
     squares = np.einsum("ijj->ij", blocks)
     roots = np.where(squares > 0, 1 / np.sqrt(squares), 0)[:, :, None]
     rank = np.count_nonzero(roots)
-    if width > 1:
+    if blocks.shape[1] > 1:
         values, vectors = np.linalg.eigh(blocks * roots * roots.transpose(0, 2, 1))
         is_kept = values > NEGLIGIBLE
         roots, rank = roots * vectors * np.where(is_kept, 1 / np.sqrt(np.abs(values)), 0)[:, None, :], is_kept.sum()
-    places = np.arange(levels + 1, dtype=np.int32)
-    return sparse.bsr_array((roots, places[:-1], places), shape=(levels * width,) * 2).tocsr(), int(rank)
+    return _block_diagonal(roots).tocsr(), int(rank)
 
 
 def _entries(pairs: Any) -> Any:
@@ -93,13 +97,7 @@ class EffectsSystem:
 
     @cached_property
     def _among_others(self) -> Any:
-        def cell(a: int, b: int) -> Any:
-            if a != b:
-                return self._pairs[a, b]
-            places = np.arange(len(self._blocks[a]) + 1)
-            return sparse.bsr_array((self._blocks[a], places[:-1], places), shape=self._roots[a].shape)
-
-        return self._joined(cell)
+        return self._joined(lambda a, b: _block_diagonal(self._blocks[a]) if a == b else self._pairs[a, b])
 
     @cached_property
     def _reduced(self) -> Any:

@@ -4,7 +4,6 @@ import math
 
 from regcli.data.chunk import Chunk
 from regcli.errors import UsageError
-from regcli.formula.syntax import Name
 from regcli.model.logarithm import logarithm
 from regcli.model.model_set import Model, ModelSet, made_up_rows
 from regcli.model.time.inverse import solved_for
@@ -23,10 +22,6 @@ def own_column(models: ModelSet) -> str | None:
     except UsageError:
         return None
     return name
-
-
-def is_transformed(model: Model, column: str | None) -> bool:
-    return column is not None and not isinstance(model.fit.formula.response, Name)
 
 
 def in_own_units(model: Model, column: str, means: Floats, rows: Chunk) -> Floats:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -25,6 +25,10 @@ _EXPLAINED_BELOW = 1e-13
 _SAFE_SHARE = 1e-3
 EXACT_BELOW = 1e-26
 """A smaller share of a sum of squares is rounding error."""
+
+Block = Callable[[ModelRows], tuple[Floats, Floats | None]]
+Mix = Callable[[Floats], Matrix]
+"""The columns of a problem, as combinations of all the model's columns."""
 
 
 @dataclass(frozen=True)
@@ -65,19 +69,15 @@ class WithinProblem(LeastSquares):
             remainders = solution.unscaled.root[kept].diagonal() ** -2.0
             explained = kept[remainders <= _EXPLAINED_BELOW * self.squares[kept]]
             if not len(explained):
-                solution.rss *= bool(solution.rss > EXACT_BELOW * self.squares[-1])
+                if solution.rss <= EXACT_BELOW * self.squares[-1]:
+                    solution.rss = 0.0
                 return solution
             columns = columns[columns != explained[0]]
 
 
-def within_problem(
-    data: Dataset[ModelRows],
-    rows: Callable[[ModelRows], tuple[Matrix, Floats | None]],
-    squares: Floats,
-    gram: Gram | None = None,
-) -> WithinProblem:
-    problem = least_squares(data, rows, False, gram)
-    return WithinProblem(problem.gram, problem.exact, False, squares)
+def mixed(block: Block, mix: Mix, rows: ModelRows) -> tuple[Matrix, Floats | None]:
+    values, weights = block(rows)
+    return mix(values), weights
 
 
 class Absorption:
@@ -113,17 +113,17 @@ class Absorption:
     @cached_property
     def problem(self) -> WithinProblem:
         """That of the last column on the others."""
-        within = self.within
+        return self.problem_of(Matrix.of, np.arange(len(self.squares)))
 
-        def rows(chunk: ModelRows) -> tuple[Matrix, Floats | None]:
-            block, weights = within(chunk)
-            return Matrix.of(block), weights
-
-        gram = None if self.safe_root is None else Gram.of(Matrix.of(self.safe_root), None, False)
-        return within_problem(self._data, rows, self.squares, gram)
+    def problem_of(self, mix: Mix, origins: Integers) -> WithinProblem:
+        """`origins` are the columns that those of the mix were made from."""
+        # A root of the cross-products has the same ones as the rows, and spares a pass.
+        gram = None if self._safe_root is None else Gram.of(mix(self._safe_root), None, False)
+        problem = least_squares(self._data, partial(mixed, self.within, mix), False, gram)
+        return WithinProblem(problem.gram, problem.exact, False, self.squares[origins])
 
     @cached_property
-    def safe_root(self) -> Floats | None:
+    def _safe_root(self) -> Floats | None:
         """A root of the cross-products within the levels, by subtraction, where that keeps the digits."""
         if not (self._system.is_direct and self.squares.all()):
             return None

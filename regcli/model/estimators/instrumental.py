@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ from regcli.engine.dataset import Dataset
 from regcli.errors import DataError, UsageError
 from regcli.formula.syntax import Call, Node
 from regcli.model.absorbed.sums import Weighted
-from regcli.model.absorbed.within import EXACT_BELOW, Absorption, within_problem
+from regcli.model.absorbed.within import EXACT_BELOW, Absorption, Block, Mix, mixed
 from regcli.model.covariances.vcov import Scores
 from regcli.model.estimators.absorbing import NOT_CONVERGED, WithinStatistics, as_fixest
 from regcli.model.estimators.estimator import Ability, Refit
@@ -32,7 +32,6 @@ from regcli.model.regression import least_squares
 from regcli.model.rows import ModelRows
 from regcli.notes import Notes, counted, figure, listed
 from regcli.numeric.arrays import Floats, Integers
-from regcli.numeric.crossproducts import Gram
 from regcli.numeric.distributions import chi_squared_p_value, f_p_value, ratio
 from regcli.numeric.leastsquares import LeastSquares, Solution
 from regcli.numeric.matrix import Linear, Matrix
@@ -41,9 +40,6 @@ if TYPE_CHECKING:
     from regcli.formula.terms import Terms
 
 WEAK_BELOW = 10
-_Block = Callable[[ModelRows], tuple[Floats, Floats | None]]
-_Mix = Callable[[Floats], Matrix]
-"""The columns of a problem, as combinations of all the model's columns."""
 
 
 def _columns_of(design: Design, terms: Terms | None) -> Integers:
@@ -62,16 +58,11 @@ def _picked(columns: Integers, values: Floats) -> Matrix:
     return Matrix.of(values[columns])
 
 
-def _mixed(block: _Block, mix: _Mix, rows: ModelRows) -> tuple[Matrix, Floats | None]:
-    values, weights = block(rows)
-    return mix(values), weights
-
-
 @dataclass(frozen=True)
 class _Projection:
     """The first stages. It holds no rows, so it can travel to a cluster."""
 
-    block: _Block
+    block: Block
     width: int
     endogenous: Integers
     instruments: Integers
@@ -122,8 +113,7 @@ class _Stages:
             raise UsageError(f"the model has {counts}", "It needs at least as many instruments.")
         columns = partial(_all_columns, design, first, excluded)
         self.absorption = Absorption(data, frame.absorbed, columns) if frame.absorbed else None
-        self._root = self.absorption.safe_root if self.absorption else None
-        self._block: _Block = self.absorption.within if self.absorption else lambda rows: columns(rows)[:2]
+        self._block: Block = self.absorption.within if self.absorption else lambda rows: columns(rows)[:2]
         self.exogenous = np.setdiff1d(np.arange(design.width), endogenous)
         instruments = np.append(self.exogenous, design.width + np.arange(len(excluded)))
         orders = (np.append(instruments, column) for column in endogenous)
@@ -132,14 +122,10 @@ class _Stages:
         self.projection = _Projection(self._block, design.width, endogenous, instruments, stages)
         self.problem = self._problem(self.projection.second_stage, np.append(np.arange(design.width), -1))
 
-    def _problem(self, mix: _Mix, origins: Integers) -> LeastSquares:
-        """`origins` are the columns that those of the mix were made from."""
-        rows = partial(_mixed, self._block, mix)
+    def _problem(self, mix: Mix, origins: Integers) -> LeastSquares:
         if self.absorption:
-            # A root of the cross-products has the same ones as the rows, and spares a pass.
-            gram = None if self._root is None else Gram.of(mix(self._root), None, False)
-            return within_problem(self._data, rows, self.absorption.squares[origins], gram)
-        return least_squares(self._data, rows, self._frame.design.intercept)
+            return self.absorption.problem_of(mix, origins)
+        return least_squares(self._data, partial(mixed, self._block, mix), self._frame.design.intercept)
 
     @cached_property
     def _hausman(self) -> Solution:
@@ -223,10 +209,8 @@ class TwoStageLeastSquares(OrdinaryLeastSquares):
         if absorption:
             within = float(stages.problem.gram.products[-1, -1])
             statistics = WithinStatistics(**vars(statistics), within_r_squared=1 - ratio(rss, within))
-        tests, converged = (
-            tuple(stages.tests(solution, residuals, absorbed_rank)),
-            not absorption or absorption.converged,
-        )
+        tests = tuple(stages.tests(solution, residuals, absorbed_rank))
+        converged = not absorption or absorption.converged
         fit = replace(linear_fit(frame, solution, statistics), effects=effects, tests=tests, converged=converged)
         if not converged:
             notes.fall_short(NOT_CONVERGED)

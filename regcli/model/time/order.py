@@ -13,6 +13,7 @@ from regcli import limits
 from regcli.data.chunk import AnyChunk, Chunk, Column, private_name
 from regcli.data.factors import KeyValue, distinct_keys
 from regcli.engine.dataset import Dataset
+from regcli.engine.numbering import Collector
 from regcli.engine.ordering import sorted_by
 from regcli.errors import TwinError
 from regcli.model.time.step import Spacing, Step
@@ -64,14 +65,11 @@ def _census(units: tuple[str, ...], chunk: Chunk) -> tuple[list[_Unit], Floats]:
 def _units_and_times(censuses: Iterator[tuple[list[_Unit], Floats]]) -> tuple[dict[_Unit, int], Floats]:
     """Numbered as they first occur, so that a file that is sorted by unit is in order as it stands."""
     units: dict[_Unit, None] = {}
-    times = [np.zeros(0)]
+    times = Collector()
     for found, distinct in censuses:
         units.update(dict.fromkeys(found))
-        times.append(distinct)
-        # Merging only when the rest has grown as large keeps the work in proportion.
-        if sum(map(len, times)) > 2 * len(times[0]):
-            times = [np.unique(np.concatenate(times))]
-    return {unit: number for number, unit in enumerate(units)}, np.unique(np.concatenate(times))
+        times.add(distinct)
+    return {unit: number for number, unit in enumerate(units)}, times.numbering().values
 
 
 def _places(step: Step, times: Floats, rows: Floats) -> Floats:
