@@ -192,6 +192,11 @@ LEVEL = Option(
     help="The intervals' level; 0.95 by default.",
 )
 EXPONENTIATE = Option("--exponentiate", is_flag=True, help="Give odds ratios or rate ratios.")
+CI = Option("--ci", is_flag=True, help="Give confidence intervals.")
+KEEP = Option(
+    "--keep", metavar="TERMS", multiple=True, help="Show only these terms, coefficients or columns; * is any text."
+)
+DROP = Option("--drop", metavar="TERMS", multiple=True, help="Do not show these.")
 COLUMNS = column_list("-c", "--columns", help="Only these columns, separated by commas.")
 PLOT = Option(
     "--plot",
