@@ -44,6 +44,9 @@ class Output:
         self.path, self.table, self.digits = options.output, options.table, options.digits
         self._plot, self._guard = options.plot, not options.verbatim
         self.targets = Targets(settings)
+        self._appearance = settings.appearance
+        if settings.writes_tables and not options.plot and (given := settings.appearance.given()):
+            raise UsageError(f"{given[0]} shapes the picture of --plot, which is not given")
 
     def form(self, default: str = "text") -> str:
         return self.targets.form or default
@@ -141,6 +144,8 @@ class Output:
 
     def draw(self, path: str | None, by: Sequence[str], pictures: Sequence[tuple[Key, Picture]]) -> None:
         """The groups' panels follow one another in one picture."""
+        from regcli.analysis.pictures.styling import styled
+
         picture = pictures[0][1]
         if by:
             panels = [
@@ -156,6 +161,7 @@ class Output:
             columns = picture.columns if len(picture.panels) > 1 else min(len(panels), 3)
             shared = [caption for caption in picture.captions if all(caption in each.captions for _, each in pictures)]
             picture = replace(picture, panels=panels, columns=columns, captions=shared)
+        picture = styled(picture, self._appearance)
         self._clear_screen()
         if path is None or path == "-":
             from regcli.render.plot_terminal import drawing

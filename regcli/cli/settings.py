@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from regcli.analysis.pictures.appearance import Appearance
 from regcli.data.options import InputOptions
 
-Record = TypeVar("Record", "ModelOptions", InputOptions, "OutputOptions", "MailOptions", "RunOptions")
+Record = TypeVar("Record", "ModelOptions", InputOptions, "OutputOptions", "MailOptions", "RunOptions", Appearance)
 
 
 class ModelOptions(NamedTuple):
@@ -58,6 +59,7 @@ class Settings(NamedTuple):
     input: InputOptions
     output: OutputOptions
     running: RunOptions
+    appearance: Appearance
     mail: MailOptions | None
     """None for a command that writes no mail."""
     writes_tables: bool
@@ -71,6 +73,7 @@ class Settings(NamedTuple):
             _record(InputOptions, values),
             _record(OutputOptions, values),
             _record(RunOptions, values),
+            _record(Appearance, values),
             _record(MailOptions, values) if "to" in values else None,
             writes_tables="format" in values,
         )

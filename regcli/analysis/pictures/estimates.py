@@ -12,10 +12,12 @@ from regcli.model.fit import Fit
 _MOST_PANELS, _MOST_ROWS = 12, 30
 
 
-def _interval_panel(title: str, axis: str, rows: dict[str, Sequence[float]]) -> Panel:
-    """Each row is an estimate and its two bounds. The first row is drawn at the top."""
-    values, places = np.array(list(rows.values())).reshape(-1, 3), np.arange(len(rows), dtype=float)[::-1]
-    layers: list[Layer] = [Line(np.zeros(2), np.array([-0.5, len(rows) - 0.5]), style="dotted")]
+def interval_panel(title: str, axis: str, rows: dict[str, Sequence[float]], reference: float | None) -> Panel:
+    """Each row is an estimate and its two bounds. The first is drawn at the top, and the reference is dotted."""
+    values, places = np.array(list(rows.values()), float).reshape(-1, 3), np.arange(len(rows), dtype=float)[::-1]
+    layers: list[Layer] = []
+    if reference is not None:
+        layers.append(Line(np.full(2, float(reference)), np.array([-0.5, len(rows) - 0.5]), style="dotted"))
     layers += [Line(row[1:], np.full(2, place), 0) for row, place in zip(values, places, strict=True)]
     return Panel(title, axis, "", [*layers, Points(values[:, 0], places, 0, is_marked=True)], y_names=list(rows)[::-1])
 
@@ -39,15 +41,18 @@ def interval_picture(fit: Fit, units: dict[str, float]) -> Picture:
     captions = []
     if units.keys() & slopes:
         captions.append("'Per sd' is the difference over one standard deviation of the predictor.")
-    return Picture("", [_interval_panel("", axis, dict(rows))], 1, captions + first_of(list(slopes), _MOST_ROWS))
+    return Picture("", [interval_panel("", axis, dict(rows), 0)], 1, captions + first_of(list(slopes), _MOST_ROWS))
 
 
 def group_interval_picture(fits: dict[str, Fit]) -> Picture:
     slopes = {group: _slopes(fit) for group, fit in list(fits.items())[:_MOST_ROWS]}
     terms = list(dict.fromkeys(term for rows in slopes.values() for term in rows))
     panels = [
-        _interval_panel(
-            term, "Estimate, with 95% interval", {group: rows[term] for group, rows in slopes.items() if term in rows}
+        interval_panel(
+            term,
+            "Estimate, with 95% interval",
+            {group: rows[term] for group, rows in slopes.items() if term in rows},
+            0,
         )
         for term in terms[:_MOST_PANELS]
     ]

@@ -2,11 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
 
 from regcli.numeric.arrays import Floats
+
+
+class Scale(NamedTuple):
+    is_log: bool = False
+    low: float | None = None
+    high: float | None = None
+    """An end that is None follows what is drawn."""
+
+    def forward(self, values: Any) -> Any:
+        """To where distances are even."""
+        return np.log10(values) if self.is_log else values
+
+    def back(self, places: Any) -> Any:
+        return np.power(10.0, places) if self.is_log else places
+
+
+LINEAR = Scale()
 
 
 @dataclass
@@ -16,10 +35,12 @@ class Points:
     series: int | None = None
     """Layers of one series share a colour. None is neutral."""
     counts: Floats | None = None
-    """If given, each point is the centre of a cell of size `cell` that holds so many rows."""
+    """If given, each point is the centre of a cell that holds so many rows. On a log axis, `cell` is in decades."""
     cell: tuple[float, float] = (0, 0)
     label: str = ""
     is_marked: bool = False
+    recount: Callable[[Scale, Scale], Points] | None = None
+    """Gives the cells for other scales of x and y."""
 
 
 @dataclass
@@ -57,6 +78,7 @@ class Histogram:
     edges: Floats
     heights: Floats
     label: str = ""
+    recount: Callable[[Scale], Histogram] | None = None
 
 
 @dataclass
@@ -82,6 +104,9 @@ class Panel:
     x_is_date: bool = False
     is_response: bool = False
     """Whether the y axis is shared with the other such panels."""
+    y_is_date: bool = False
+    x_scale: Scale = LINEAR
+    y_scale: Scale = LINEAR
 
 
 @dataclass

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from regcli.cli import options
 from regcli.cli.command import DATA, MODEL_FILE, define
 from regcli.cli.options import Option
+from regcli.cli.plot_options import APPEARANCE
 from regcli.errors import UsageError
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     options.column_list("--by", help="Check a model that was fitted on all rows group by group."),
     Option("--rows", is_flag=True, help="Write each row with its fit, error and flag."),
     options.PLOT,
+    *APPEARANCE,
     *options.INPUT,
     *options.output((*options.FORMATS, "eml")),
     *options.MAIL,

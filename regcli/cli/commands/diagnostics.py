@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from regcli.cli import options
 from regcli.cli.command import DATA, FORMULA, define
 from regcli.cli.options import Option
+from regcli.cli.plot_options import APPEARANCE
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     Option("--rows", "per_row", is_flag=True, help="Write the input with each row's residuals and influence."),
     options.PLOT,
     *options.MODEL,
+    *APPEARANCE,
     *options.USUAL,
 )
 def command(session: Session, data: str, formulas: Sequence[str], per_row: bool, plot: str | None) -> None:

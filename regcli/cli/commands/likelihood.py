@@ -7,6 +7,7 @@ import click
 from regcli.cli import options
 from regcli.cli.command import DATA, FORMULA, define
 from regcli.cli.options import Option
+from regcli.cli.plot_options import APPEARANCE
 from regcli.errors import UsageError
 
 if TYPE_CHECKING:
@@ -47,6 +48,7 @@ def _numbers(text: str) -> list[float]:
         help="The two to plot, which may include sigma.",
     ),
     *(option for option in options.MODEL if option.name != "vcov"),
+    *APPEARANCE,
     *options.USUAL,
 )
 def command(

@@ -7,6 +7,7 @@ import click
 from regcli.cli import options
 from regcli.cli.command import DATA, FORMULA, define
 from regcli.cli.options import Option
+from regcli.cli.plot_options import APPEARANCE
 from regcli.errors import UsageError
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     options.LEVEL,
     options.PLOT,
     *options.MODEL,
+    *APPEARANCE,
     *options.USUAL,
 )
 def command(

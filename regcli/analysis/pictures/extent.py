@@ -1,0 +1,80 @@
+"""How far the axes of a panel reach."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from regcli.analysis.pictures.picture import Band, Contours, Histogram, Layer, Line, Panel, Points, Scale
+from regcli.numeric.arrays import Floats
+
+Side = Literal["x", "y"]
+SIDES: tuple[Side, Side] = ("x", "y")
+_MARGIN = 0.04
+
+
+class Axis(NamedTuple):
+    label: str
+    names: Sequence[str]
+    is_date: bool
+    scale: Scale
+
+
+def axis_of(panel: Panel, side: Side) -> Axis:
+    if side == "x":
+        return Axis(panel.x_label, panel.x_names, panel.x_is_date, panel.x_scale)
+    return Axis(panel.y_label, panel.y_names, panel.y_is_date, panel.y_scale)
+
+
+def _values(layer: Layer, side: Side) -> Floats:
+    match layer:
+        case Line(sets_limits=False):
+            return np.zeros(0)
+        case Band() if side == "y":
+            return np.concatenate([layer.low, layer.high])
+        case Band():
+            return layer.x
+        case Histogram():
+            return layer.edges if side == "x" else np.append(layer.heights, 0)
+    return layer.x if side == "x" else layer.y
+
+
+def _finite(layers: Sequence[Layer], side: Side) -> Floats:
+    values = np.concatenate([np.zeros(0), *(_values(layer, side) for layer in layers)])
+    return values[np.isfinite(values)]
+
+
+def lowest(panel: Panel, side: Side) -> float:
+    """Of what a logarithmic axis could not do without. A band, a guide or a bar may run off its foot."""
+    is_counted = side == "y" and any(isinstance(layer, Histogram) for layer in panel.layers)
+    needed = [
+        layer
+        for layer in panel.layers
+        if isinstance(layer, Points | Contours | Histogram) or (isinstance(layer, Line) and layer.style == "solid")
+    ]
+    return 1.0 if is_counted else float(_finite(needed, side).min(initial=np.inf))
+
+
+def ends_of(panels: Sequence[Panel], side: Side, scale: Scale) -> tuple[float, float]:
+    """Of an axis that these panels share: those that were asked for, or else a little beyond all that is drawn."""
+    if names := axis_of(panels[0], side).names:
+        return -0.5, len(names) - 0.5
+    layers = [layer for panel in panels for layer in panel.layers]
+    values = _finite(layers, side)
+    is_counted = side == "y" and any(isinstance(layer, Histogram) for layer in layers)
+    if scale.is_log:
+        # A band that crosses zero comes arbitrarily close to it, and so does a curve's tail over a histogram.
+        crosses = [layer for layer in layers if isinstance(layer, Band) and (layer.low <= 0).any()]
+        floor = 0.5 if is_counted else min(lowest(panel, side) for panel in panels) / 3 if crosses else 0
+        values = np.maximum(values[values > 0], floor)
+    places = scale.forward(values if len(values) else np.ones(1))
+    low, high = places.min(), places.max()
+    if scale.low is not None:
+        low = scale.forward(scale.low)
+    if scale.high is not None:
+        high = scale.forward(scale.high)
+    is_flat = high - low <= 1e-12 * abs(low)
+    margin = (abs(low) * _MARGIN or 0.5) if is_flat else (high - low) * _MARGIN
+    margin *= not any(isinstance(layer, Contours) for layer in layers)
+    low, high = scale.back(np.array([low - (0 if is_counted else margin), high + margin])).tolist()
+    return low if scale.low is None else scale.low, high if scale.high is None else scale.high
