@@ -71,6 +71,7 @@ BY_GROUP = {
 PAIRS = "x1:x2 + x1:x3 + x1:x4 + x2:x3 + x2:x4 + x3:x4"
 WIDE = "y ~ " + " + ".join(f"x{index}" for index in range(1, 201))
 DIAGNOSTICS = "k <- cooks.distance(m); b <- bptest(m); v <- vif(m); b$statistic"
+COUNTS = "count ~ x1 + x2 + x3 + x4 + x5"
 PANELS = "png(OUT, 1400, 1200); par(mfrow = c(2, 2))"
 
 JOBS = [
@@ -196,6 +197,21 @@ JOBS = [
             )
         },
         needs_model=True,
+    ),
+    Job(
+        "effects, Poisson",
+        "panel",
+        ["effects", "FILE", COUNTS, "--family", "poisson", "--of", "x1"],
+        (0, "estimate"),
+        {
+            "fread + fixest + marginaleffects": r(
+                f"m <- fepois({COUNTS}, d); s <- avg_slopes(m, variables = 'x1'); print(s); s$estimate",
+                "fixest",
+                "marginaleffects",
+                read=f"fread(FILE, select = all.vars(quote({COUNTS})))",
+            )
+        },
+        row_share=0.8,
     ),
     panel("two effects", "worker + year"),
     panel("three effects", "worker + firm + year"),

@@ -1,6 +1,7 @@
 """Time regcli beside the peers that are installed, on generated data, and print a Markdown table.
 
-Peers are found on PATH: Rscript (with data.table, fixest, lmtest and car) and gretlcli; statsmodels in this Python.
+Peers are found on PATH: Rscript (with data.table, fixest, lmtest, car and marginaleffects) and gretlcli;
+statsmodels in this Python.
 """
 
 import argparse
