@@ -27,6 +27,7 @@ from regcli.data.source import Source
 from regcli.design.design import NUMERIC
 from regcli.errors import DataError, UsageError
 from regcli.model.baseline import readable_baseline
+from regcli.model.estimators.estimator import Ability
 from regcli.model.fit import Fit, FitWithRows
 from regcli.notes import Notes
 
@@ -44,6 +45,8 @@ class ModelReport:
 
     def tables(self) -> dict[str, ResultTable]:
         tables = {"coefficients": self.coefficients, "model": summary.model(self.fit), "checks": self.checks}
+        if self.fit.tests:
+            tables["instruments"] = summary.instruments(self.fit)
         return tables | {"predictions": self.forecast} if self.forecast else tables
 
     def assumptions_with(self, verdict: str) -> list[str]:
@@ -79,9 +82,11 @@ def model_report(
         diagnosis = Diagnosis(fitted, with_pictures)
         report.checks = check_table(diagnosis, by)
     except (DataError, UsageError) as error:
-        notes.note(error.message if fit.formula.is_plain else f"the assumptions are not checked: {error.message}")
-        if fit.formula.is_plain:
+        if fit.has(Ability.LEVERAGE):
+            # This kind of model can be checked, so the fit itself is at fault and has nothing to draw.
+            notes.note(error.message)
             return report
+        notes.note(f"the assumptions are not checked: {error.message}")
     if with_pictures:
         numbers = [label for label in fit.formula.main.labels if fit.design.codings.get(label) == NUMERIC]
         moments = column_moments(frame.weighted_data(), numbers)

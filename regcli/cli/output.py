@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,15 +13,14 @@ from regcli.analysis.table import ResultTable, free_name, stacked
 from regcli.cli.settings import Settings
 from regcli.cli.targets import Targets, extension
 from regcli.engine.groups import Key, group_name
-from regcli.errors import UsageError
+from regcli.errors import DataError, UsageError
 from regcli.notes import Notes, listed, quoted
 from regcli.render import destination, tables
+from regcli.render.folding import folded
 
 if TYPE_CHECKING:
     from regcli.analysis.pictures.picture import Picture
     from regcli.engine.rows import RowOutput
-
-_MOST_PANELS = 64
 
 
 @dataclass
@@ -111,6 +111,8 @@ class Output:
             members = (tables.json_member(name, tables.json_rows(table)) + ",\n" for name, table in whole.items())
             return "{\n" + "".join(members) + tables.json_notes(self._notes.texts())
         (table,) = whole.values()
+        if form == "text" and destination.is_terminal(self.path):
+            return folded(tables.display(table, self.digits), shutil.get_terminal_size().columns)
         if form in tables.MARKUPS:
             return tables.MARKUPS[form].whole(tables.display(table, self.digits))
         text, has_guarded = tables.delimited(table, tables.DELIMITERS[form], self._guard)
@@ -144,23 +146,12 @@ class Output:
 
     def draw(self, path: str | None, by: Sequence[str], pictures: Sequence[tuple[Key, Picture]]) -> None:
         """The groups' panels follow one another in one picture."""
+        from regcli.analysis.pictures.groups import joined
         from regcli.analysis.pictures.styling import styled
 
-        picture = pictures[0][1]
-        if by:
-            panels = [
-                replace(panel, title=": ".join(filter(None, [group_name(by, key), panel.title])))
-                for key, each in pictures
-                for panel in each.panels
-            ]
-            if len(panels) > _MOST_PANELS:
-                raise UsageError(
-                    f"the plot would have {len(panels):,} panels; the limit is {_MOST_PANELS}",
-                    "Choose some groups with --subset.",
-                )
-            columns = picture.columns if len(picture.panels) > 1 else min(len(panels), 3)
-            shared = [caption for caption in picture.captions if all(caption in each.captions for _, each in pictures)]
-            picture = replace(picture, panels=panels, columns=columns, captions=shared)
+        picture = joined({group_name(by, key): each for key, each in pictures}) if by else pictures[0][1]
+        if not picture.panels:
+            raise DataError("there is no estimate to draw", "Leave out --plot.")
         picture = styled(picture, self._appearance)
         self._clear_screen()
         if path is None or path == "-":

@@ -25,7 +25,7 @@ APPEARANCE = (
         metavar="LOW,HIGH",
         multiple=True,
         convert=_ends,
-        help="The x axis's ends, as numbers or dates; one pair for each x axis.",
+        help="The x axis's ends, as numbers, dates or levels; one pair for each x axis.",
     ),
     Option("--ylim", section="Plot", metavar="LOW,HIGH", multiple=True, convert=_ends, help="The same for y."),
     Option(

@@ -8,8 +8,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from regcli.render.escape import for_markdown, visible
+from regcli.render.folding import folded
+from regcli.render.grid import LINE_WIDTH
 from regcli.render.tables import MARKUPS, Display
 from regcli.render.text.lines import wrapped
+
+_MOST_COLUMNS_ON_A_PHONE = 4
 
 
 class Heading(NamedTuple):
@@ -36,6 +40,8 @@ class Image(NamedTuple):
     png: bytes
     description: str
     is_wide: bool = False
+    narrow: Callable[[], bytes] | None = None
+    """Draws it for a phone."""
 
 
 Block = Heading | Paragraph | Items | Image | Display
@@ -50,11 +56,17 @@ class Document:
     """That of a mail, if not the title and the subtitle."""
 
 
-def _data_address(image: Image) -> str:
-    return f"data:image/png;base64,{base64.b64encode(image.png).decode()}"
+def _data_address(png: bytes) -> str:
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
 
 
-def as_html(document: Document, address: Callable[[Image], str] = _data_address) -> str:
+def _is_stacked(table: Display) -> bool:
+    """Whether a row is a name and so many figures that a phone has room for them only under it."""
+    return len(table.header) > _MOST_COLUMNS_ON_A_PHONE and table.is_text[0]
+
+
+def as_html(document: Document, address: Callable[[Image], str] | None = None) -> str:
+    """Without an `address` for each image, they are in the page, and each is there a second time for phones."""
     import jinja2
 
     environment = jinja2.Environment(
@@ -62,7 +74,9 @@ def as_html(document: Document, address: Callable[[Image], str] = _data_address)
     )
     environment.filters |= {
         "visible": visible,
-        "address": address,
+        "address": address or (lambda image: _data_address(image.png)),
+        "narrow_address": lambda image: _data_address(image.narrow()) if image.narrow and not address else "",
+        "is_stacked": _is_stacked,
         "table": MARKUPS["html"].whole,
         "kind": lambda block: type(block).__name__,
     }
@@ -85,7 +99,7 @@ def as_markdown(document: Document) -> str:
                     )
                 )
             case Image():
-                images.append(f"[figure-{len(images) + 1}]: {_data_address(block)}")
+                images.append(f"[figure-{len(images) + 1}]: {_data_address(block.png)}")
                 parts.append(f"![{for_markdown(block.description)}][figure-{len(images)}]")
             case Display():
                 parts.append(MARKUPS["md"].whole(block).rstrip())
@@ -107,5 +121,5 @@ def as_plain_text(document: Document) -> str:
                     )
                 )
             case Display():
-                parts.append(MARKUPS["text"].whole(block).rstrip())
+                parts.append(folded(block, LINE_WIDTH).rstrip())
     return "\n\n".join(parts) + "\n"

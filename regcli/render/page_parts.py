@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING
 
 import regcli
@@ -22,7 +23,8 @@ def image_blocks(picture: Picture | None, description: str) -> list[Block]:
         return []
     from regcli.render.plot_image import image
 
-    return [Image(image(replace(picture, title=""), "png", _DOTS_PER_INCH), description, picture.columns > 1)]
+    draw = partial(image, replace(picture, title=""), "png", _DOTS_PER_INCH)
+    return [Image(draw(), description, picture.columns > 1, partial(draw, True))]
 
 
 def _notes_blocks(notes: Notes) -> list[Block]:

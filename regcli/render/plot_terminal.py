@@ -1,97 +1,141 @@
 """Drawing a picture with characters."""
 
 import shutil
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from uniplot import plot_to_string
 
+from regcli.analysis.pictures.extent import Extent, extents
 from regcli.analysis.pictures.picture import Band, Contours, Histogram, Labels, Layer, Line, Panel, Picture, Points
-from regcli.numeric.arrays import Floats
-from regcli.render.escape import visible
-from regcli.render.text.lines import wrapped
+from regcli.render.grid import padded, width_of
+from regcli.render.plot_canvas import Canvas, painted
+from regcli.render.plot_text import broken, shortened
+from regcli.render.plot_ticks import Tick, are_ordered, level_ticks, thinned, value_ticks
 
-_COLOURS = ("blue", "red", "green", "magenta", "yellow", "cyan")
-_NEUTRAL = (138, 138, 138)
-_BAND_DOTS = 40
-
-
-class _Trace(NamedTuple):
-    x: Floats
-    y: Floats
-    is_joined: bool
-    series: int | None
-    label: str = ""
-    sets_limits: bool = True
+_COLOURS = (34, 31, 32, 35, 33, 36, 94, 91)
+_NEUTRAL = 90
+_NARROWEST, _WIDEST = 40, 110
+_DOTTED = 4
 
 
-def _traces(layer: Layer) -> Iterator[_Trace]:
+def _colour(series: int | None) -> int:
+    return _NEUTRAL if series is None else _COLOURS[series % len(_COLOURS)]
+
+
+def _draw(canvas: Canvas, layer: Layer, x: Extent, y: Extent) -> None:
     match layer:
         case Points():
-            yield _Trace(layer.x, layer.y, False, layer.series, layer.label)
-        case Line(style="solid"):
-            yield _Trace(layer.x, layer.y, True, layer.series, layer.label, layer.sets_limits)
-        case Line() if len(layer.x) == 2:
-            x, y = (np.linspace(ends[0], ends[1], _BAND_DOTS) for ends in (layer.x, layer.y))
-            yield _Trace(x, y, False, layer.series, sets_limits=layer.sets_limits)
+            canvas.points(x.share(layer.x), y.share(layer.y), _colour(layer.series), layer.is_marked)
         case Line():
-            yield _Trace(layer.x[::4], layer.y[::4], False, layer.series, sets_limits=layer.sets_limits)
+            spacing = 0.5 if layer.style == "solid" else _DOTTED
+            canvas.line(x.share(layer.x), y.share(layer.y), _colour(layer.series), spacing)
+        case Band(is_discrete=True):
+            for place, ends in zip(
+                x.share(layer.x), y.share(y.clipped(np.array([layer.low, layer.high]).T)), strict=True
+            ):
+                canvas.line(np.full(2, place), ends, _colour(layer.series), _DOTTED if layer.is_faint else 0.5)
         case Band():
-            step = max(len(layer.x) // _BAND_DOTS, 1)
-            yield from (_Trace(layer.x[::step], edge[::step], False, layer.series) for edge in (layer.low, layer.high))
+            for edge in (layer.low, layer.high):
+                canvas.line(x.share(layer.x), y.share(edge), _colour(layer.series), _DOTTED)
         case Histogram():
-            yield _Trace(np.repeat(layer.edges, 2), np.pad(np.repeat(layer.heights, 2), 1), True, 0)
+            outline = np.maximum(np.pad(np.repeat(layer.heights, 2), 1), y.low)
+            canvas.line(x.share(np.repeat(layer.edges, 2)), y.share(outline), _colour(0))
         case Contours():
-            x, y = np.meshgrid(layer.x, layer.y)
+            across, up = np.meshgrid(layer.x, layer.y)
             bands = np.searchsorted(layer.levels, layer.z)
             is_edge = (np.diff(bands, axis=0, append=bands[-1:]) != 0) | (
                 np.diff(bands, axis=1, append=bands[:, -1:]) != 0
             )
-            yield _Trace(x[is_edge], y[is_edge], False, None)
+            canvas.points(x.share(across[is_edge]), y.share(up[is_edge]), _NEUTRAL)
 
 
-def _limits(values: Floats) -> tuple[float, float]:
-    low, high = values[np.isfinite(values)].min(), values[np.isfinite(values)].max()
-    margin = (high - low) / 50 or abs(low) / 50 or 1
-    return float(low - margin), float(high + margin)
+def _room(text: str) -> int:
+    return width_of(text) + 2
 
 
-def _panel_lines(panel: Panel, coloured: bool, height: int) -> list[str]:
-    traces = [trace for layer in panel.layers for trace in _traces(layer) if np.isfinite(trace.x + trace.y).any()]
-    is_histogram = isinstance(panel.layers[0], Histogram)
-    title = visible(panel.x_label if is_histogram else f"{panel.y_label} against {panel.x_label}")
-    if not traces:
-        return [f"{title}: no values"]
-    x_min, x_max = _limits(np.concatenate([trace.x for trace in traces if trace.sets_limits]))
-    y_min, y_max = _limits(np.concatenate([trace.y for trace in traces if trace.sets_limits]))
-    colours = [_NEUTRAL if trace.series is None else _COLOURS[trace.series % len(_COLOURS)] for trace in traces]
-    drawing = plot_to_string(
-        xs=[trace.x for trace in traces],
-        ys=[trace.y for trace in traces],
-        lines=[trace.is_joined for trace in traces],
-        color=colours if coloured else False,
-        character_set="braille",
-        width=min(max(shutil.get_terminal_size().columns - 16, 30), 100),
-        height=height,
-        x_min=x_min, x_max=x_max, y_min=y_min, y_max=y_max, x_gridlines=[], y_gridlines=[],
-    )  # fmt: skip
-    keys = [f"{visible(t.label)} ({colour})" for t, colour in zip(traces, colours, strict=True) if coloured and t.label]
-    keys += [f"{place} is {visible(name)}" for place, name in enumerate(panel.x_names)]
-    keys += [f"worst lines: {', '.join(layer.texts)}" for layer in panel.layers if isinstance(layer, Labels)]
-    if panel.x_is_date:
-        keys.append("dates are days since 1970")
+def _x_ticks(x: Extent, width: int) -> tuple[list[Tick], str]:
+    """And a key, where levels have room only for their numbers."""
+    if not x.names:
+        return value_ticks(x, width, lambda text: _room(text) + 2), ""
+    ticks = [Tick(at, shortened(name, width // 2, width_of)) for at, name in level_ticks(x)]
+    if are_ordered(ticks) or all(_room(tick.text) <= width / len(ticks) for tick in ticks):
+        return thinned(ticks, x, width, _room), ""
+    numbered = [Tick(tick.value, str(number)) for number, tick in enumerate(ticks, 1)]
+    key = "; ".join(f"{tick.text} is {x.names[int(tick.value)]}" for tick in numbered)
+    return thinned(numbered, x, width, _room), key
+
+
+def _x_axis(ticks: Sequence[Tick], x: Extent, canvas: Canvas, indent: int) -> list[str]:
+    rule, labels = ["─"] * canvas.width, ""
+    for value, text in ticks:
+        column = canvas.column_of(x.share(value))
+        start = max(min(indent + column - (width_of(text) - 1) // 2, indent + canvas.width - width_of(text)), 0)
+        # A label that was moved in from the edge may have no room left.
+        if not labels or start > width_of(labels):
+            rule[column] = "┬"
+            labels += " " * (start - width_of(labels)) + text
+    return [" " * (indent - 1) + "└" + "".join(rule), labels]
+
+
+def _legend(panel: Panel, width: int) -> Iterator[str]:
+    keys = {
+        layer.label: layer.series
+        for layer in panel.layers
+        if isinstance(layer, Points | Line) and layer.label and layer.series is not None
+    }
+    line, used = "", 0
+    for label, series in keys.items():
+        text = "■ " + shortened(label, width - 4, width_of)
+        if used + _room(text) > width:
+            yield line
+            line, used = "", 0
+        line, used = f"{line}  {painted(text, _colour(series))}", used + _room(text)
+    if line:
+        yield line
+
+
+def _panel_lines(panel: Panel, x: Extent, y: Extent, coloured: bool, width: int, height: int) -> list[str]:
+    if y.names:
+        y_ticks = [Tick(at, shortened(name, width // 3, width_of)) for at, name in level_ticks(y)]
+        height = len(y_ticks)
+    else:
+        y_ticks = value_ticks(y, height, lambda _: 2)
+    names = padded(["", *(tick.text for tick in y_ticks)])
+    indent = len(names[0]) + 2
+    canvas = Canvas(max(width - indent - 1, 10), height)
+    for layer in sorted(panel.layers, key=lambda layer: isinstance(layer, Points) and layer.is_marked):
+        _draw(canvas, layer, x, y)
+    beside = {canvas.row_of(y.share(tick.value)): f"{name} ┤" for tick, name in zip(y_ticks, names[1:], strict=True)}
+    x_ticks, key = _x_ticks(x, canvas.width)
+    worst = [f"worst lines: {', '.join(layer.texts)}" for layer in panel.layers if isinstance(layer, Labels)]
+
+    def label(text: str, extent: Extent, room: int) -> list[str]:
+        return broken(f"{text} (log scale)".strip() if extent.scale.is_log else text, room, width_of)
+
     return [
-        f"{visible(panel.title)}: {title}" if panel.title and "against" not in panel.title else title,
-        *drawing.split("\n"),
-        *wrapped("; ".join(keys)),
+        *broken(panel.title, width, width_of),
+        *label(panel.y_label, y, width),
+        *(beside.get(number, f"{names[0]} │") + row for number, row in enumerate(canvas.rows(coloured))),
+        *_x_axis(x_ticks, x, canvas, indent),
+        *(
+            " " * (indent + (canvas.width - width_of(line)) // 2) + line
+            for line in label(panel.x_label, x, canvas.width)
+        ),
+        *(_legend(panel, width) if coloured else ()),
+        *(line for text in (key, *worst) for line in broken(text, width, width_of)),
     ]
 
 
 def drawing(picture: Picture, coloured: bool) -> str:
-    panels = picture.panels
-    if picture.is_matrix and picture.columns > 1:
-        panels = [p for n, p in enumerate(panels) if n % picture.columns < n // picture.columns % picture.columns]
-    blocks = [_panel_lines(panel, coloured, 17 if len(panels) == 1 else 12) for panel in panels]
-    blocks.append(wrapped(" ".join(picture.captions)))
-    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+    """Of a matrix, only the panels below the diagonal."""
+    width = min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST)
+    panels, size = list(zip(picture.panels, extents(picture), strict=True)), picture.columns
+    if picture.is_matrix:
+        panels = [each for n, each in enumerate(panels) if n % size < n // size % size]
+    height = 15 if len(panels) == 1 else 12
+    blocks = [
+        broken(picture.title, width, width_of),
+        *(_panel_lines(panel, x, y, coloured, width, height) for panel, (x, y) in panels),
+        broken(" ".join(picture.captions), width, width_of),
+    ]
+    return "\n\n".join("\n".join(line.rstrip() for line in block) for block in blocks if block) + "\n"

@@ -25,6 +25,11 @@ _DESCRIPTIONS = {
     "fit": "The data with the fitted model",
     "residuals": "Four plots of the residuals",
 }
+_INSTRUMENT_TESTS = {
+    "weak_instruments": ("Weak instruments", "A first-stage F below about 10 means that the instruments are weak."),
+    "wu_hausman": ("Wu-Hausman", "A small p for Wu-Hausman means that least squares would be biased."),
+    "sargan": ("Sargan", "A small p for Sargan means that the instruments disagree, so some may be invalid."),
+}
 
 
 def _figures(fit: Fit) -> dict[str, float]:
@@ -47,6 +52,24 @@ def _check_items(report: ModelReport) -> Iterator[Item]:
     for check in sorted(report.checks.records(), key=lambda c: (c["verdict"] != PROBLEM, c["verdict"] != CAUTION)):
         text = " ".join(dict.fromkeys([check["finding"], check["advice"]])).strip()
         yield Item(text, f"{check['assumption'].capitalize()}: {check['verdict']}.", tones.get(check["verdict"], ""))
+
+
+def _instrument_blocks(fit: Fit, level: int, digits: int | None) -> Iterator[Block]:
+    rows = [
+        (
+            _INSTRUMENT_TESTS[test.test][0] + (f" ({test.term})" if test.term else ""),
+            test.statistic,
+            test.df,
+            test.p_value,
+        )
+        for test in fit.tests
+        if test.statistic is not None
+    ]
+    if rows:
+        table = display(ResultTable(["test", "statistic", "df", "p_value"], list(rows)), digits, are_alike=False)
+        readings = dict.fromkeys(_INSTRUMENT_TESTS[test.test][1] for test in fit.tests if test.statistic is not None)
+        yield Heading("Tests of the instruments", level)
+        yield from (replace(table, header=["Test", "Statistic", "df", "p"]), Paragraph(" ".join(readings)))
 
 
 def _model_blocks(report: ModelReport, level: int, with_images: bool, digits: int | None) -> Iterator[Block]:
@@ -72,6 +95,7 @@ def _model_blocks(report: ModelReport, level: int, with_images: bool, digits: in
     yield Heading("Coefficients", level)
     yield from (replace(table, header=["Term", "Estimate", "Std. error", "From", "To", "p"]), Paragraph(caption))
     yield from images("intervals")
+    yield from _instrument_blocks(fit, level, digits)
     if drawn := images("series"):
         yield from (Heading("Over time", level), *drawn)
     if forecast := report.forecast:

@@ -1,11 +1,12 @@
 """Scatterplots of any number of rows. Many rows are counted in cells, so that even the most extreme one shows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from regcli.analysis.pictures.picture import Line, Points
+from regcli.analysis.pictures.picture import LINEAR, Line, Points, Scale
 from regcli.data.chunk import AnyChunk
 from regcli.engine.dataset import Dataset, largest
 from regcli.numeric.arrays import Floats
@@ -15,6 +16,24 @@ _CELLS = 120
 _SPAN = 2 / 3
 Variables = Callable[[AnyChunk], Sequence[Floats]]
 Pairs = Sequence[tuple[int, int]]
+
+
+def is_binned(data: Dataset[AnyChunk]) -> bool:
+    return data.rows > MOST_POINTS
+
+
+def _on_scale(values: Floats, scale: Scale) -> Floats:
+    """NaN beyond its ends."""
+    if scale.low is not None:
+        values = np.where(values >= scale.low, values, np.nan)
+    if scale.high is not None:
+        values = np.where(values <= scale.high, values, np.nan)
+    return np.asarray(scale.forward(values))
+
+
+def _scaled(variables: Variables[AnyChunk], scales: Mapping[int, Scale], chunk: AnyChunk) -> list[Floats]:
+    values = variables(chunk)
+    return [_on_scale(values[index], scale) for index, scale in scales.items()]
 
 
 def _extremes(variables: Variables[AnyChunk], chunk: AnyChunk) -> Floats:
@@ -32,23 +51,40 @@ def _cell_counts(variables: Variables[AnyChunk], lows: Floats, widths: Floats, p
     return np.array([np.bincount(places[x] * size + places[y], minlength=size * size) for x, y in pairs], np.float64)
 
 
-def clouds(data: Dataset[AnyChunk], variables: Variables[AnyChunk], pairs: Pairs) -> list[Points]:
-    """A scatterplot for each pair of variables."""
-    if data.rows <= MOST_POINTS:
-        values = np.concatenate([np.array(part) for part in data.map(variables)], axis=1)
-        kept = (np.isfinite(values[x]) & np.isfinite(values[y]) for x, y in pairs)
-        return [Points(values[x, keep], values[y, keep]) for (x, y), keep in zip(pairs, kept, strict=True)]
-    extremes = data.fold(partial(_extremes, variables), largest)
+def _cells(
+    data: Dataset[AnyChunk], variables: Variables[AnyChunk], pairs: Pairs, scales: Mapping[int, Scale]
+) -> list[Points]:
+    used = {index: scales.get(index, LINEAR) for pair in pairs for index in pair}
+    scaled, own = partial(_scaled, variables, used), list(used.values())
+    pairs = [(list(used).index(x), list(used).index(y)) for x, y in pairs]
+    extremes = data.fold(partial(_extremes, scaled), largest)
     lows, spans = -extremes[:, 0], extremes.sum(axis=1)
     widths = np.where(spans > 0, spans, 1) / (_CELLS - 1)
     result = []
-    for (x, y), flat in zip(pairs, data.fold(partial(_cell_counts, variables, lows, widths, pairs)), strict=True):
+    for (x, y), flat in zip(pairs, data.fold(partial(_cell_counts, scaled, lows, widths, pairs)), strict=True):
         counts = flat.reshape(_CELLS + 1, -1)[:-1, :-1]
         i, j = np.nonzero(counts)
-        result.append(
-            Points(lows[x] + i * widths[x], lows[y] + j * widths[y], None, counts[i, j], (widths[x], widths[y]))
-        )
+        centres = own[x].back(lows[x] + i * widths[x]), own[y].back(lows[y] + j * widths[y])
+        result.append(Points(*centres, None, counts[i, j], (widths[x], widths[y])))
     return result
+
+
+def _recount(
+    data: Dataset[AnyChunk], variables: Variables[AnyChunk], pair: tuple[int, int], x: Scale, y: Scale
+) -> Points:
+    return _cells(data, variables, [pair], {pair[0]: x, pair[1]: y})[0]
+
+
+def clouds(
+    data: Dataset[AnyChunk], variables: Variables[AnyChunk], pairs: Pairs, scales: Mapping[int, Scale] = {}
+) -> list[Points]:
+    """A scatterplot for each pair of variables. Cells are even on the variables' scales, by default linear."""
+    if is_binned(data):
+        found = zip(pairs, _cells(data, variables, pairs, scales), strict=True)
+        return [replace(cloud, recount=partial(_recount, data, variables, pair)) for pair, cloud in found]
+    values = np.concatenate([np.array(part) for part in data.map(variables)], axis=1)
+    kept = (np.isfinite(values[x]) & np.isfinite(values[y]) for x, y in pairs)
+    return [Points(values[x, keep], values[y, keep]) for (x, y), keep in zip(pairs, kept, strict=True)]
 
 
 def smoother(cloud: Points, is_robust: bool) -> Line:

@@ -1,11 +1,11 @@
 """How far the axes of a panel reach."""
 
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Hashable, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from regcli.analysis.pictures.picture import Band, Contours, Histogram, Layer, Line, Panel, Points, Scale
+from regcli.analysis.pictures.picture import Band, Contours, Histogram, Layer, Line, Panel, Picture, Points, Scale
 from regcli.numeric.arrays import Floats
 
 Side = Literal["x", "y"]
@@ -18,6 +18,30 @@ class Axis(NamedTuple):
     names: Sequence[str]
     is_date: bool
     scale: Scale
+
+
+class Extent(NamedTuple):
+    """An axis as it is drawn."""
+
+    low: float
+    high: float
+    scale: Scale
+    names: Sequence[str] = ()
+    is_date: bool = False
+    is_whole: bool = False
+    """Whether its points are at whole numbers only, as years and counts are."""
+
+    def share(self, values: Any) -> Any:
+        """How far along it they lie, from 0 to 1."""
+        low, high = self.scale.forward(self.low), self.scale.forward(self.high)
+        return (self.scale.forward(values) - low) / (high - low)
+
+    def clipped(self, values: Floats) -> Floats:
+        return np.clip(values, self.low, self.high)
+
+
+def is_histogram(panel: Panel) -> bool:
+    return any(isinstance(layer, Histogram) for layer in panel.layers)
 
 
 def axis_of(panel: Panel, side: Side) -> Axis:
@@ -46,22 +70,23 @@ def _finite(layers: Sequence[Layer], side: Side) -> Floats:
 
 def lowest(panel: Panel, side: Side) -> float:
     """Of what a logarithmic axis could not do without. A band, a guide or a bar may run off its foot."""
-    is_counted = side == "y" and any(isinstance(layer, Histogram) for layer in panel.layers)
+    if bars := [layer for layer in panel.layers if isinstance(layer, Histogram)]:
+        return 1.0 if side == "y" else float(bars[0].edges[0] if bars[0].least is None else bars[0].least)
     needed = [
         layer
         for layer in panel.layers
-        if isinstance(layer, Points | Contours | Histogram) or (isinstance(layer, Line) and layer.style == "solid")
+        if isinstance(layer, Points | Contours) or (isinstance(layer, Line) and layer.style == "solid")
     ]
-    return 1.0 if is_counted else float(_finite(needed, side).min(initial=np.inf))
+    return float(_finite(needed, side).min(initial=np.inf))
 
 
 def ends_of(panels: Sequence[Panel], side: Side, scale: Scale) -> tuple[float, float]:
     """Of an axis that these panels share: those that were asked for, or else a little beyond all that is drawn."""
     if names := axis_of(panels[0], side).names:
-        return -0.5, len(names) - 0.5
+        return -0.5 if scale.low is None else scale.low, len(names) - 0.5 if scale.high is None else scale.high
     layers = [layer for panel in panels for layer in panel.layers]
     values = _finite(layers, side)
-    is_counted = side == "y" and any(isinstance(layer, Histogram) for layer in layers)
+    is_counted = side == "y" and is_histogram(panels[0])
     if scale.is_log:
         # A band that crosses zero comes arbitrarily close to it, and so does a curve's tail over a histogram.
         crosses = [layer for layer in layers if isinstance(layer, Band) and (layer.low <= 0).any()]
@@ -78,3 +103,33 @@ def ends_of(panels: Sequence[Panel], side: Side, scale: Scale) -> tuple[float, f
     margin *= not any(isinstance(layer, Contours) for layer in layers)
     low, high = scale.back(np.array([low - (0 if is_counted else margin), high + margin])).tolist()
     return low if scale.low is None else scale.low, high if scale.high is None else scale.high
+
+
+def _extent(panels: Sequence[Panel], side: Side) -> Extent:
+    axis = axis_of(panels[0], side)
+    layers = [layer for panel in panels for layer in panel.layers]
+    points = _finite([layer for layer in layers if isinstance(layer, Points)], side)
+    # Two values are as likely to be the outcomes of a probability.
+    is_whole = len(points) > 0 and bool((points == np.rint(points)).all() and (axis.is_date or np.ptp(points) > 1))
+    is_counted = side == "y" and is_histogram(panels[0])
+    return Extent(*ends_of(panels, side, axis.scale), axis.scale, axis.names, axis.is_date, is_whole or is_counted)
+
+
+def _shared_by(picture: Picture, index: int, side: Side) -> Hashable:
+    panel = picture.panels[index]
+    if picture.is_matrix and (side == "x" or not is_histogram(panel)):
+        return "matrix", index % picture.columns if side == "x" else index // picture.columns
+    return ("response", panel.y_scale) if side == "y" and panel.is_response else index
+
+
+def extents(picture: Picture) -> list[tuple[Extent, Extent]]:
+    """Of x and y for each panel."""
+    sides = []
+    for side in SIDES:
+        keys = [_shared_by(picture, index, side) for index in range(len(picture.panels))]
+        found = {
+            key: _extent([panel for panel, own in zip(picture.panels, keys, strict=True) if own == key], side)
+            for key in set(keys)
+        }
+        sides.append([found[key] for key in keys])
+    return list(zip(*sides, strict=True))

@@ -1,42 +1,50 @@
 """The scatterplot matrix."""
 
-from collections.abc import Sequence
-from itertools import combinations_with_replacement
-
-import numpy as np
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import combinations
 
 from regcli.analysis.pictures.clouds import clouds
-from regcli.analysis.pictures.picture import Histogram, Layer, Panel, Picture, Points
+from regcli.analysis.pictures.histograms import histogram
+from regcli.analysis.pictures.picture import Layer, Panel, Picture, Points
+from regcli.data.chunk import Chunk
+from regcli.engine.dataset import Dataset
 from regcli.engine.load import Table
+from regcli.numeric.arrays import Floats
 
 MOST_COLUMNS = 8
 
 
-def _histogram(diagonal: Points) -> Histogram:
-    if diagonal.counts is None:
-        heights, edges = np.histogram(diagonal.x, bins=int(np.clip(np.sqrt(len(diagonal.x)) * 1.2, 5, 30)))
-    else:
-        # Bars of four whole cells each, or they would hold unlike numbers of cells.
-        edges = diagonal.x.min() + (np.arange(31) * 4 - 0.5) * diagonal.cell[0]
-        heights = np.histogram(diagonal.x, edges, weights=diagonal.counts)[0]
-    return Histogram(edges, heights.astype(np.float64))
+def _over_column(data: Dataset[Chunk], name: str, summarise: Callable[[Floats], Floats]) -> Iterator[Floats]:
+    return data.map(lambda chunk: summarise(chunk.numbers(name)))
+
+
+def _mirrored(cloud: Points) -> Points:
+    mirrored = replace(cloud, x=cloud.y, y=cloud.x, cell=cloud.cell[::-1])
+    if recount := cloud.recount:
+        mirrored.recount = lambda x, y: _mirrored(recount(y, x))
+    return mirrored
 
 
 def pairs_picture(table: Table, names: Sequence[str]) -> Picture:
+    """Of one column, its histogram."""
     captions = []
     if len(names) > MOST_COLUMNS:
         captions.append(f"The first {MOST_COLUMNS} of {len(names)} columns are shown; -c chooses.")
     names = list(names[:MOST_COLUMNS])
-    pairs = list(combinations_with_replacement(range(len(names)), 2))
-    found = dict(
-        zip(pairs, clouds(table.data, lambda chunk: [chunk.numbers(name) for name in names], pairs), strict=True)
-    )
-    panels = []
-    for row, y_name in enumerate(names):
-        for column, x_name in enumerate(names):
-            cloud = found[min(row, column), max(row, column)]
-            layer: Layer = cloud if column < row else Points(cloud.y, cloud.x, None, cloud.counts, cloud.cell[::-1])
-            if row == column:
-                layer = _histogram(cloud)
-            panels.append(Panel("", x_name, y_name, [layer], x_is_date=x_name in table.dates))
+    bars = [histogram(partial(_over_column, table.data, name)) for name in names]
+    if len(names) == 1:
+        panel = Panel("", names[0], "Rows", [bars[0]], x_is_date=names[0] in table.dates)
+        return Picture(table.source.stem, [panel], 1)
+    pairs = list(combinations(range(len(names)), 2))
+    found = clouds(table.data, lambda chunk: [chunk.numbers(name) for name in names], pairs)
+    layers: dict[tuple[int, int], Layer] = {(n, n): each for n, each in enumerate(bars)}
+    for (first, second), cloud in zip(pairs, found, strict=True):
+        layers |= {(first, second): cloud, (second, first): _mirrored(cloud)}
+    panels = [
+        Panel("", x, y, [layers[column, row]], x_is_date=x in table.dates, y_is_date=y in table.dates and x != y)
+        for row, y in enumerate(names)
+        for column, x in enumerate(names)
+    ]
     return Picture(table.source.stem, panels, len(names), captions, is_matrix=True)

@@ -79,6 +79,9 @@ class Histogram:
     heights: Floats
     label: str = ""
     recount: Callable[[Scale], Histogram] | None = None
+    """Gives the bars for another scale."""
+    least: float | None = None
+    """The least value, if it is not the first edge."""
 
 
 @dataclass

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from regcli.analysis.pictures.appearance import Appearance
-from regcli.analysis.pictures.extent import SIDES, Side, axis_of, ends_of, lowest
+from regcli.analysis.pictures.extent import SIDES, Side, axis_of, ends_of, is_histogram, lowest
 from regcli.analysis.pictures.picture import Histogram, Layer, Panel, Picture, Points, Scale
 from regcli.data.cells.dates import YEAR_FIRST, days
 from regcli.errors import UsageError
@@ -39,6 +39,19 @@ def _end(option: str, text: str, is_date: bool) -> float | None:
     return value
 
 
+def _between_levels(option: str, limits: tuple[str, str], names: Sequence[str], is_reversed: bool) -> Scale:
+    """In the order of reading, which down the y axis is from its high end."""
+    if unknown := [text for text in limits if text and text not in names]:
+        raise UsageError(
+            f"{option}: the axis is of levels, and has no {quoted(unknown[0])}", f"It has {listed(names, 12)}."
+        )
+    first, last = limits[::-1] if is_reversed else limits
+    low, high = names.index(first) if first else 0, names.index(last) if last else len(names) - 1
+    if low > high:
+        raise UsageError(f"{option} {','.join(limits)} leaves nothing of the axis", "The earlier level goes first.")
+    return Scale(False, low - 0.5, high + 0.5)
+
+
 def _scale(panel: Panel, side: Side, log: str | None, limits: tuple[str, str]) -> Scale:
     axis, option = axis_of(panel, side), f"--{side}lim"
     scale, named = axis.scale, f"the {side} axis" + (f", {axis.label}," if axis.label else "")
@@ -53,7 +66,7 @@ def _scale(panel: Panel, side: Side, log: str | None, limits: tuple[str, str]) -
     if not any(limits):
         return scale
     if axis.names:
-        raise UsageError(f"{option} needs numbers or dates, and {named} is of levels")
+        return _between_levels(option, limits, axis.names, is_reversed=side == "y")
     low, high = (_end(option, text, axis.is_date) for text in limits)
     if scale.is_log and any(end is not None and end <= 0 for end in (low, high)):
         raise UsageError(f"{option} must be above zero, since {named} is logarithmic", "--log none makes it linear.")
@@ -80,7 +93,7 @@ def styled(picture: Picture, appearance: Appearance) -> Picture:
     for panel in picture.panels:
         x, y = _scale(panel, "x", appearance.log, x_ends.get(panel.x_label, ("", ""))), panel.y_scale
         # In a matrix, the heights of a histogram are not on the scale of its row.
-        if not (picture.is_matrix and isinstance(panel.layers[0], Histogram)):
+        if not (picture.is_matrix and is_histogram(panel)):
             y = _scale(panel, "y", appearance.log, y_ends.get(panel.y_label, ("", "")))
         is_rescaled = (x, y) != (panel.x_scale, panel.y_scale)
         panels.append(

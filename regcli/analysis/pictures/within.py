@@ -2,39 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 
 from regcli.analysis.confint import wald_bounds
 from regcli.analysis.pictures.clouds import clouds
-from regcli.analysis.pictures.picture import Band, Layer, Line, Panel, Picture, Points, first_of, grid_columns
+from regcli.analysis.pictures.estimates import fitting_in, meaningful_rows
+from regcli.analysis.pictures.events import event_studies
+from regcli.analysis.pictures.picture import Band, Layer, Line, Panel, Picture, Points, grid_columns
+from regcli.analysis.pictures.response import response_name
 from regcli.errors import UsageError
-from regcli.formula.terms import indicator
 from regcli.model.fit import Fit, FitWithRows, RowFit
 from regcli.model.rows import ModelRows
 from regcli.notes import listed
 from regcli.numeric.arrays import Floats
 
-_MOST_PANELS = 12
-
-
-def _level_panels(fit: Fit, response: str) -> Iterator[tuple[range, Panel]]:
-    """With the columns that each one shows. A reference stands at zero."""
-    estimates = np.where(fit.is_meaningful, [fit.coefficients, *wald_bounds(fit, 0.95)], np.nan)
-    for term, columns in zip(fit.formula.main.terms, fit.design.term_columns, strict=True):
-        call, coding = indicator(fit.formula.variables[term[0]]), fit.design.codings[term[0]]
-        if call and len(term) == 1:
-            references = coding.references or coding.labels[: len(coding.labels) - len(columns)]
-            values, places = np.zeros((3, len(coding.labels))), np.arange(len(coding.labels), dtype=float)
-            values[:, [level not in references for level in coding.labels]] = estimates[:, columns]
-            layers: list[Layer] = [
-                Line(np.array([-0.5, len(places) - 0.5]), np.zeros(2), style="dotted"),
-                Band(places, values[1], values[2], 0, False, "95% confidence interval", True),
-                Points(places, values[0], 0, label="Estimate", is_marked=True),
-            ]
-            yield columns, Panel(term[0], call.factor.text, f"Difference in {response}", layers, coding.labels)
+_MOST_PANELS, _GRID = 12, 200
 
 
 def _partial_residuals(
@@ -45,23 +30,30 @@ def _partial_residuals(
     return [each for x, slope in zip(regressors, slopes, strict=True) for each in (x, slope * x + fitted.residuals)]
 
 
-def within_picture(fitted: FitWithRows, response: str) -> Picture:
+def _slope_layers(fit: Fit, column: int, cloud: Points, has_band: bool) -> list[Layer]:
+    x = np.linspace(cloud.x.min(), cloud.x.max(), _GRID)
+    ends = np.outer(wald_bounds(fit, 0.95)[:, column], x)
+    band = [Band(x, ends.min(axis=0), ends.max(axis=0), label="95% confidence band")] if has_band else []
+    return [cloud, *band, Line(x[[0, -1]], x[[0, -1]] * fit.coefficients[column], 0, label="Fit")]
+
+
+def within_picture(fitted: FitWithRows, has_bands: bool) -> Picture:
     fit, link = fitted.fit, fitted.fit.family.link.name
-    response = response if link == "identity" else f"{link} of {response}"
-    by_level = list(_level_panels(fit, response))
-    panels = [panel for _, panel in by_level]
-    others = [int(each) for each in np.flatnonzero(fit.is_meaningful) if not any(each in own for own, _ in by_level)]
-    columns = others[:_MOST_PANELS]
-    if not (panels or columns):
+    response = response_name(fit) if link == "identity" else f"{link} of {response_name(fit)}"
+    rows, band = meaningful_rows(fit, wald_bounds(fit, 0.95)), "95% confidence interval" if has_bands else None
+    studies = list(event_studies(fit.design, rows, f"Difference in {response}", band))
+    panels = [study.panel for study in studies]
+    others = [name for name in rows if not any(name in study.coefficients for study in studies)]
+    names, captions = fitting_in(fit.design, others, _MOST_PANELS)
+    if not (panels or names):
         raise UsageError("the model has no term with an estimate to plot")
-    captions = first_of([fit.design.names[column] for column in others], _MOST_PANELS)
-    if columns:
+    captions += dict.fromkeys(caption for study in studies for caption in study.captions)
+    if columns := [fit.design.names.index(name) for name in names]:
         coordinates = partial(_partial_residuals, fitted.on_rows, columns, fit.coefficients[columns])
         points = clouds(fitted.frame.data, coordinates, [(2 * n, 2 * n + 1) for n in range(len(columns))])
-        for column, cloud in zip(columns, points, strict=True):
-            ends = np.array([cloud.x.min(), cloud.x.max()])
-            line = Line(ends, ends * fit.coefficients[column], 0, label="Fit")
-            panels.append(Panel("", f"{fit.design.names[column]}, within", f"{response}, within", [cloud, line]))
+        for name, column, cloud in zip(names, columns, points, strict=True):
+            layers = _slope_layers(fit, column, cloud, has_bands)
+            panels.append(Panel("", f"{name}, within", f"{response}, within", layers))
         effects = listed(effect.label for effect in fit.formula.absorbed)
         captions.append(f"'Within' is less the effects of {effects}; the response is also less the other terms.")
         if fit.formula.instruments:

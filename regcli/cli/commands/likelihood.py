@@ -77,7 +77,7 @@ def command(
     def analyse(fitted: FitWithRows, notes: Notes) -> tuple[Result, Picture | None]:
         answer = likelihood(fitted, coef, sigma)
         result = Result({"likelihood": answer.table, "parameters": answer.parameters}, partial(likelihood_text, answer))
-        return result, likelihood_picture(answer, parameters) if plot else None
+        return result, likelihood_picture(answer, parameters, sigma) if plot else None
 
     if parameters and not plot:
         raise UsageError("--parameters chooses the axes of --plot, which is not given")

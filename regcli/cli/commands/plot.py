@@ -4,12 +4,28 @@ from typing import TYPE_CHECKING
 
 from regcli.cli import options
 from regcli.cli.command import DATA, OPTIONAL_FORMULA, define
+from regcli.cli.plot_options import APPEARANCE, BANDS
 from regcli.errors import UsageError
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from regcli.cli.session import Session
+    from regcli.model.spec import Spec
+
+
+def _intervals(spec: Spec, bands: str | None) -> list[str] | None:
+    """Those that --bands names, which the model must have."""
+    from regcli.model.estimators.estimator import Ability
+
+    if bands is None:
+        return None
+    intervals = {"both": ["prediction", "confidence"], "none": []}.get(bands, [bands])
+    if "prediction" in intervals:
+        spec.estimator.require(Ability.PREDICTION_INTERVAL, "Without --bands the plot has those that the model has.")
+    if "confidence" in intervals and spec.time:
+        spec.estimator.require(Ability.FITTED_ERRORS, "Leave out --bands.")
+    return intervals
 
 
 @define(
@@ -25,6 +41,8 @@ if TYPE_CHECKING:
     options.AT,
     options.NEW,
     *options.MODEL,
+    *APPEARANCE,
+    BANDS,
     *options.INPUT,
     options.OUTPUT_FILE,
     options.QUIET,
@@ -38,6 +56,8 @@ def command(
     ahead: int | None,
     at: Sequence[tuple[str, str]],
     new: str | None,
+    bands: str | None,
+    log: str | None,
 ) -> None:
     """Draw the data with the fitted curve and its bands, or without a formula a scatterplot matrix.
 
@@ -51,22 +71,26 @@ def command(
         if columns:
             raise UsageError("-c is for the scatterplot matrix, which is drawn without a formula")
         spec, table = load_one(session, data, formulas[0])
+        intervals = _intervals(spec, bands)
         if spec.time or ahead or at or new:
             from regcli.analysis.pictures.series import series_picture
             from regcli.cli.forecasting import forecaster_to_draw
 
             forecast = forecaster_to_draw(session, spec, table, ahead, at, new)
             pictures = each_fit(
-                session, spec, table, lambda fitted, notes: series_picture(fitted, forecast(fitted, notes))
+                session, spec, table, lambda fitted, notes: series_picture(fitted, forecast(fitted, notes), intervals)
             )
         else:
-            pictures = each_fit(session, spec, table, lambda fitted, notes: fitted_picture(fitted))
+            has_log_x = log in ("x", "xy")
+            pictures = each_fit(session, spec, table, lambda fitted, _: fitted_picture(fitted, intervals, has_log_x))
     else:
         from regcli.analysis.pictures.pairs import pairs_picture
         from regcli.data.cells.reading import NUMERIC_KINDS
 
         if given := [option for option in session.settings.model.given() if option != "--by"]:
             raise UsageError(f"{given[0]} needs a formula")
+        if bands:
+            raise UsageError("--bands needs a formula")
         if ahead or at or new:
             raise UsageError("a forecast needs a formula")
         table, names = session.load_columns(session.open(data, columns), columns)

@@ -38,7 +38,8 @@ def command(
     """Write a self-contained page: the findings in plain words, the coefficients, the plots and the checks.
 
     It is HTML, Markdown or a mail (eml) to hand to sendmail, and plain text on a terminal. The other formats have
-    the tables coefficients, model and checks, and with --ahead predictions.
+    the tables coefficients, model and checks, with instruments their tests as instruments, and with --ahead
+    predictions.
     """
     from itertools import count
 
