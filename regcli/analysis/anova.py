@@ -13,14 +13,14 @@ import numpy as np
 
 from regcli.analysis.table import ResultTable
 from regcli.data.chunk import Chunk
-from regcli.design.design import Design
-from regcli.errors import UsageError
+from regcli.design.design import INTERCEPT, Design
+from regcli.errors import DataError, UsageError
 from regcli.model.estimators.estimator import Ability
 from regcli.model.evaluator import Evaluator
 from regcli.model.fit import Fit, FitWithRows, with_offset
 from regcli.model.regression import least_squares
 from regcli.model.rows import ModelRows
-from regcli.notes import Notes
+from regcli.notes import Notes, listed
 from regcli.numeric.arrays import Floats
 from regcli.numeric.distributions import f_p_value, ratio
 from regcli.numeric.matrix import Matrix
@@ -32,7 +32,7 @@ class Anova:
     fit: Fit
     """The model, or the first of several."""
     kind: int | None
-    """1 or 2 for the terms of one model, None for several models."""
+    """1, 2 or 3 for the terms of one model, None for several models."""
 
 
 def _test(fit: Fit, gain: float, df: int) -> tuple[float | None, float | None]:
@@ -82,7 +82,9 @@ class _Submodels:
 
 
 def _later_columns(design: Design, index: int, kind: int) -> list[int]:
-    """The columns that a term's test leaves aside: later terms, or for type 2 those that contain it."""
+    """The columns that a term's test leaves aside: later terms; for type 2 those that contain it; for 3 none."""
+    if kind == 3:
+        return []
     terms = design.formula.main.terms
     others = (
         range(index + 1, len(terms)) if kind == 1 else (i for i, t in enumerate(terms) if set(terms[index]) < set(t))
@@ -111,6 +113,10 @@ def _term_tests(submodels: _Submodels, kind: int) -> Iterator[_TermTest]:
         yield _TermTest(label, df, gain, *_test(fit, tested, df), [*before, *columns])
 
 
+def _intercept_test(fit: Fit) -> tuple[float | None, float | None]:
+    return _test(fit, _wald_gain(fit, [0], []), 1)
+
+
 def _variance_table(submodels: _Submodels, kind: int) -> ResultTable:
     fit = submodels.fitted.fit
     rows: list[Sequence[Any]] = [
@@ -118,6 +124,11 @@ def _variance_table(submodels: _Submodels, kind: int) -> ResultTable:
         for test in _term_tests(submodels, kind)
         if test.df or kind == 2
     ]
+    if kind == 3 and fit.design.intercept:
+        # The cross-products are centred, so the intercept cannot be solved for last.
+        root = submodels.fitted.solution.unscaled.unshifted_root()[0]
+        gain = float(fit.coefficients[0] ** 2 / (root @ root))
+        rows.insert(0, (INTERCEPT, 1, gain, gain, *_intercept_test(fit)))
     rows.append(("Residuals", fit.statistics.df_residual, fit.statistics.loss, fit.dispersion, None, None))
     return ResultTable(["term", "df", "sum_sq", "mean_sq", "statistic", "p_value"], rows)
 
@@ -134,10 +145,13 @@ def _sequential_deviance_table(submodels: _Submodels) -> ResultTable:
     return ResultTable(["term", "df", "deviance", "df_residual", "residual_deviance", "statistic", "p_value"], rows)
 
 
-def _marginal_deviance_table(submodels: _Submodels) -> ResultTable:
+def _marginal_deviance_table(submodels: _Submodels, kind: int) -> ResultTable:
     fit = submodels.fitted.fit
     rows: list[Sequence[Any]] = []
-    for term, df, gain, statistic, p_value, _ in _term_tests(submodels, 2):
+    # As in car, Wald tests take in the intercept and ratios of likelihoods do not.
+    if kind == 3 and fit.design.intercept and fit.spec.vcov.is_robust:
+        rows.append((INTERCEPT, 1, None, *_intercept_test(fit)))
+    for term, df, gain, statistic, p_value, _ in _term_tests(submodels, kind):
         if statistic is not None and not math.isinf(fit.df_test) and not fit.spec.vcov.is_robust:
             # car tests a ratio of likelihoods by chi-squared even where the dispersion is estimated.
             statistic, p_value = statistic * df, f_p_value(statistic, df, math.inf)
@@ -145,12 +159,42 @@ def _marginal_deviance_table(submodels: _Submodels) -> ResultTable:
     return ResultTable(["term", "df", "deviance", "statistic", "p_value"], rows)
 
 
+def _check_for_type_3(fit: Fit, notes: Notes) -> None:
+    design, main = fit.design, fit.formula.main
+    for label, coding in design.codings.items():
+        if coding.references:
+            message = f"--type 3 needs effects that sum to zero, and {label} sets some to zero"
+            raise UsageError(message, "Leave out its ref, or use --type 2.")
+    terms = zip(main.labels, design.term_columns, strict=True)
+    if aliased := [label for label, columns in terms if not fit.is_estimated[columns].all()]:
+        others = "other terms or absorbed effects" if fit.effects else "other terms"
+        raise DataError(
+            f"--type 3 needs an estimate of every coefficient, and some of {listed(aliased)} have none: "
+            f"a combination of levels has no rows, or {others} say the same",
+            "--type 2 tests what can be estimated.",
+        )
+    centred = fit.evaluator.scopes.terms.centres
+    at_zero = dict.fromkeys(
+        label
+        for term in main.terms
+        for label in term
+        if set(term) - {label} in map(set, main.terms)
+        and not design.codings[label].is_factor
+        and not centred.keys() & main.variables[label].names
+    )
+    if at_zero:
+        notes.note(f"a term that interacts with {listed(at_zero, joiner='or')} is tested where that is 0")
+
+
 def of_terms(fitted: FitWithRows, kind: int, notes: Notes) -> Anova:
+    """For type 3, the fit's effects must sum to zero."""
+    if kind == 3:
+        _check_for_type_3(fitted.fit, notes)
     submodels = _Submodels(fitted, notes)
     if fitted.fit.has(Ability.SUMS_OF_SQUARES):
         table = _variance_table(submodels, kind)
     else:
-        table = _sequential_deviance_table(submodels) if kind == 1 else _marginal_deviance_table(submodels)
+        table = _sequential_deviance_table(submodels) if kind == 1 else _marginal_deviance_table(submodels, kind)
     return Anova(table, fitted.fit, kind)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from regcli.analysis.table import ResultTable
 from regcli.engine.dataset import add_each
@@ -11,14 +12,20 @@ from regcli.formula.parser import fail
 from regcli.formula.parts import expand
 from regcli.formula.syntax import Call, Chain
 from regcli.formula.terms import DOT
-from regcli.model.evaluator import learn_evaluator
-from regcli.model.frame import build_frame
+from regcli.model.fitting import frame_of
 from regcli.model.rows import ModelRows
 from regcli.model.spec import Spec
-from regcli.model.time.table import with_lags
 from regcli.notes import Notes, listed, quoted
 from regcli.numeric.distributions import t_critical, t_p_value
 from regcli.numeric.moments import Moments
+
+
+class Question(NamedTuple):
+    mu: float
+    """The mean, or the first mean less the second, under the null hypothesis."""
+    alternative: str
+    equal_variance: bool
+    level: float
 
 
 @dataclass
@@ -26,8 +33,7 @@ class TTest:
     response: str
     group: str | None
     levels: tuple[str, ...]
-    equal_variance: bool
-    level: float
+    question: Question
     table: ResultTable
 
 
@@ -44,9 +50,24 @@ def as_two_groups(spec: Spec) -> Spec:
     return spec
 
 
-def t_test(spec: Spec, table: Table, equal_variance: bool, level: float, notes: Notes) -> TTest:
-    table = with_lags(spec, table, notes)
-    frame = build_frame(learn_evaluator(spec, table, notes), table, notes)
+def _test(estimate: float, error: float, df: float, question: Question) -> dict[str, float]:
+    statistic = (estimate - question.mu) / error
+    side = {"less": -1, "greater": 1}.get(question.alternative)
+    p_value = float(t_p_value(statistic, df))
+    if side:
+        p_value = p_value / 2 if side * statistic > 0 else 1 - p_value / 2
+    margin = t_critical(2 * question.level - 1 if side else question.level, df) * error
+    return {
+        "statistic": statistic,
+        "df": df,
+        "p_value": p_value,
+        "conf_low": -math.inf if side == -1 else estimate - margin,
+        "conf_high": math.inf if side == 1 else estimate + margin,
+    }
+
+
+def t_test(spec: Spec, table: Table, question: Question, notes: Notes) -> TTest:
+    frame = frame_of(spec, table, notes)
     label = next(iter(spec.formula.variables), None)
     group = label and spec.formula.variables[label].children()[0].text
     levels = frame.design.codings[label].labels if label else ()
@@ -64,7 +85,7 @@ def t_test(spec: Spec, table: Table, equal_variance: bool, level: float, notes: 
 
     samples = frame.data.fold(summarise, add_each)
     df: float = sum(sample.count - 1 for sample in samples)
-    is_pooled = equal_variance or label is None
+    is_pooled = question.equal_variance or label is None
     if not df or (not is_pooled and min(sample.count for sample in samples) < 2):
         raise DataError("there are too few rows for a t test: each group needs two")
     pooled = sum(sample.squares for sample in samples) / df
@@ -77,14 +98,9 @@ def t_test(spec: Spec, table: Table, equal_variance: bool, level: float, notes: 
     if not is_pooled:
         df = 1 / sum((v / error**2) ** 2 / (sample.count - 1) for v, sample in zip(variances, samples, strict=True))
     difference = samples[0].mean - sum(sample.mean for sample in samples[1:])
-    margin = t_critical(level, df) * error
     row = {
         "estimate1": samples[0].mean,
         "estimate2": samples[1].mean if label else None,
-        "statistic": difference / error,
-        "df": df,
-        "p_value": float(t_p_value(difference / error, df)),
-        "conf_low": difference - margin,
-        "conf_high": difference + margin,
+        **_test(difference, error, df, question),
     }
-    return TTest(spec.formula.response.text, group, levels, equal_variance, level, ResultTable.of_row(row))
+    return TTest(spec.formula.response.text, group, levels, question, ResultTable.of_row(row))

@@ -84,15 +84,15 @@ class Session:
         return load(source, uses, reader_on(lambda: Threads(self.workers, Store())), self.notes)
 
     def load_columns(
-        self, source: Source, columns: Sequence[str], use_of_all: Use = "value"
+        self, source: Source, columns: Sequence[str], use_of_all: Use = "value", further: Mapping[str, Use] = {}
     ) -> tuple[Table, list[str]]:
-        """The columns that were named, or else all but those of --by."""
-        if columns:
-            return self.load(source, dict.fromkeys(columns, "value")), list(columns)
-        everything, names = source.data_columns(), source.first.names
-        grouping = {names.index(name) for name in self.by}
-        chosen = [name for name in everything if names.index(name) not in grouping]
-        return self.load(source, dict.fromkeys(chosen, use_of_all)), chosen
+        """The columns that were named, or else all but those of --by. The table holds the `further` ones too."""
+        chosen = list(columns)
+        if not chosen:
+            everything, names = source.data_columns(), source.first.names
+            grouping = {names.index(name) for name in self.by}
+            chosen = [name for name in everything if names.index(name) not in grouping]
+        return self.load(source, {**dict.fromkeys(chosen, "value" if columns else use_of_all), **further}), chosen
 
     def groups(self, table: Table) -> Groups:
         groups = find_groups(table, self.by, self._used)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
@@ -22,6 +22,12 @@ from regcli.numeric.matrix import Indicators, Matrix
 INTERCEPT = "(Intercept)"
 # Below either size, a block of dummies costs less than working from the codes.
 _FEW_DUMMIES, _FEW_DUMMY_CELLS = 3, 20_000
+_CELLS_PER_PART = 1 << 21
+
+
+def rows_per_part(width: int) -> int:
+    """How many rows to encode at once, if each takes `width` numbers."""
+    return max(_CELLS_PER_PART // width, 1)
 
 
 @dataclass(frozen=True)
@@ -34,17 +40,32 @@ class Coding:
     is_ordered: bool = False
     references: tuple[str, ...] = ()
     """The levels that i() was told to give no column."""
+    sums_to_zero: bool = False
+    """Whether the first level's effect is minus the sum of the others, in place of zero."""
 
     @cached_property
     def index(self) -> dict[str, int]:
         return {level: code for code, level in enumerate(self.labels)}
 
     @cached_property
-    def polynomials(self) -> Floats:
-        return polynomial_contrasts(len(self.labels))
+    def contrasts(self) -> Floats:
+        """Where they are not dummies: each column's value at each level."""
+        count = len(self.labels)
+        if self.is_ordered:
+            return polynomial_contrasts(count)
+        return np.column_stack([np.full(count - 1, -1.0), np.eye(count - 1)])
 
 
 NUMERIC = Coding()
+
+
+class Segment(NamedTuple):
+    """What one variable adds to the name of a coefficient."""
+
+    name: str
+    variable: str
+    suffix: str
+    """Its level or column, if it has several."""
 
 
 class _Part(NamedTuple):
@@ -58,7 +79,8 @@ class _Part(NamedTuple):
 
     @property
     def is_indicator(self) -> bool:
-        return self.coding.is_factor and not (self.coding.is_ordered and self.contrasted)
+        coding = self.coding
+        return coding.is_factor and not (self.contrasted and (coding.is_ordered or coding.sums_to_zero))
 
     @property
     def shown(self) -> Sequence[str]:
@@ -78,13 +100,14 @@ class _Part(NamedTuple):
             return factor.recode({level: code for code, level in enumerate(self.shown)})
         return factor.recode(self.coding.index) - self.contrasted
 
-    def names(self) -> list[str]:
+    def segments(self) -> list[Segment]:
         if self.call:
-            times = f":{self.call.multiplier.text}" if self.call.multiplier else ""
-            return [f"{self.call.factor.text}::{level}{times}" for level in self.shown]
+            factor, times = self.call.factor.text, f":{self.call.multiplier.text}" if self.call.multiplier else ""
+            return [Segment(f"{factor}::{level}{times}", self.label, level) for level in self.shown]
+        suffixes = self.shown
         if self.coding.is_ordered and self.contrasted:
-            return [self.label + (f".{'LQC'[n]}" if n < 3 else f"^{n + 1}") for n in range(self.width)]
-        return [self.label + suffix for suffix in self.shown]
+            suffixes = [f".{'LQC'[n]}" if n < 3 else f"^{n + 1}" for n in range(self.width)]
+        return [Segment(self.label + suffix, self.label, suffix) for suffix in suffixes]
 
 
 @dataclass(frozen=True)
@@ -144,11 +167,21 @@ class Design:
         return 1 + sum(math.prod([part.width for part in parts if not part.is_indicator]) for parts in self._terms)
 
     @cached_property
-    def names(self) -> list[str]:
-        names = [INTERCEPT] if self.intercept else []
+    def segments(self) -> list[tuple[Segment, ...]]:
+        """For each column, one from each variable of its term."""
+        segments: list[tuple[Segment, ...]] = [(Segment(INTERCEPT, INTERCEPT, ""),)] if self.intercept else []
         for parts in self._terms:
-            names += [":".join(combination[::-1]) for combination in product(*[part.names() for part in parts[::-1]])]
-        return names
+            segments += [combination[::-1] for combination in product(*[part.segments() for part in parts[::-1]])]
+        return segments
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [":".join([segment.name for segment in segments]) for segments in self.segments]
+
+    def summing_to_zero(self) -> Design:
+        """The same model, in which the effects of each factor's levels sum to zero."""
+        codings = {label: replace(coding, sums_to_zero=coding.is_factor) for label, coding in self.codings.items()}
+        return replace(self, codings=codings)
 
     def matrix(self, variables: Chunk) -> Matrix:
         """From evaluated variables, which have no missing value and no unknown level."""
@@ -193,7 +226,7 @@ def _encode(parts: list[_Part], variables: Chunk) -> tuple[list[tuple[int, Float
             offsets = (offsets + stride * np.arange(part.width)[:, None]).ravel()
         else:
             if part.coding.is_factor:
-                columns = part.coding.polynomials[:, variables.factor(part.label).recode(part.coding.index)]
+                columns = part.coding.contrasts[:, variables.factor(part.label).recode(part.coding.index)]
             else:
                 columns = np.atleast_2d(variables.numbers(part.label))
             products = [

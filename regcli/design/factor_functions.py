@@ -25,6 +25,7 @@ from regcli.design.values import (
     vector,
 )
 from regcli.errors import DataError
+from regcli.formula.parser import parse
 from regcli.notes import listed, quoted
 from regcli.numeric.arrays import Integers
 
@@ -158,6 +159,18 @@ def _interval_names(breaks: list[float], digits: int, right: bool, closed: bool)
     return list(names)
 
 
+def _check_breaks(call: Context, ends: list[float]) -> None:
+    tied = [low for low, high in pairwise(ends) if low == high]
+    # Breaks that come from a column are the fault of the data, and with --by of one group only.
+    if tied and sum(bool(argument.names) for argument in parse(call.text).children()) > 1:
+        raise DataError(
+            f"the breaks of {call.text} must differ, and {label(tied[0])} is among them more than once",
+            "Where many rows have the same value, quantiles coincide: ask for fewer.",
+        )
+    if tied or len(ends) < 2:
+        raise Misuse("breaks must be two or more different numbers")
+
+
 def cut(
     call: Context,
     x: Value,
@@ -174,8 +187,7 @@ def cut(
         ends = call.learnt(lambda survey: _equal_intervals(count, survey))
     else:
         ends = constants(breaks, "breaks", infinite=True)
-    if not 2 <= len(set(ends)) == len(ends):
-        raise Misuse("breaks must be two or more different numbers")
+    _check_breaks(call, ends)
     codes = np.searchsorted(ends, values, "left" if is_right else "right").astype(np.int32) - 1
     if is_closed:
         codes[values == ends[0 if is_right else -1]] = 0 if is_right else len(ends) - 2

@@ -9,6 +9,7 @@ import numpy as np
 from regcli import limits
 from regcli.design.context import Context, Survey
 from regcli.design.values import Basis, Misuse, Value, is_per_row, numeric, vector
+from regcli.engine.quantiles import QUARTILES
 from regcli.errors import DataError
 from regcli.numeric import bases
 from regcli.numeric.arrays import Floats
@@ -37,6 +38,26 @@ def constants(value: Value, what: str, infinite: bool = False) -> list[float]:
     if np.isnan(values).any() or (not infinite and np.isinf(values).any()):
         raise Misuse(f"{what} must be finite numbers")
     return values.tolist()
+
+
+def quantile(
+    call: Context, x: Value, probs: Value = QUARTILES, na_rm: Value = False, names: Value = True, type: Value = 7.0
+) -> Value:
+    column(x)
+    shares = numeric(vector(probs, "probs"))
+    if not 0 < len(shares) <= limits.DESIGN_COLUMNS or not ((shares >= 0) & (shares <= 1)).all():
+        raise Misuse(f"probs must be 1 to {limits.DESIGN_COLUMNS:,} numbers from 0 to 1", "The quartiles are 0:4/4.")
+    if not isinstance(type, float) or type != 7:
+        raise Misuse("the only type of quantile is 7, which is R's default")
+
+    def learn(survey: Survey) -> list[float]:
+        found = survey.quantiles(shares.tolist())
+        if math.isnan(found[0]):
+            raise DataError(f"{survey.text} has no finite values")
+        return found
+
+    values = tuple(map(float, call.learnt(learn)))
+    return values if len(values) > 1 else values[0]
 
 
 def scale(call: Context, x: Value, center: Value = True, scale: Value = True) -> Value:

@@ -77,11 +77,15 @@ def order_statistics(
 def quantiles(data: Dataset[AnyChunk], values: Callable[[AnyChunk], Floats], probabilities: Sequence[float]) -> Floats:
     """Of the finite values, interpolated as R does by default."""
 
+    def places(count: int) -> Floats:
+        # Counting from 1 rounds as R does, which decides on which side of a break a value falls.
+        return 1 + (count - 1) * np.array(probabilities) - 1
+
     def neighbours(count: int) -> list[int]:
-        return [round_off((count - 1) * p) for p in probabilities for round_off in (math.floor, math.ceil)]
+        return [round_off(place) for place in places(count).tolist() for round_off in (math.floor, math.ceil)]
 
     count, found = order_statistics(data, values, neighbours)
     if not count:
         return np.full(len(probabilities), np.nan)
-    lower, upper, share = found[::2], found[1::2], (count - 1) * np.array(probabilities) % 1
+    lower, upper, share = found[::2], found[1::2], places(count) % 1
     return np.where(lower == upper, lower, (1 - share) * lower + share * upper)

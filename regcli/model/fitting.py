@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from regcli.design.design import rows_per_part
 from regcli.engine.load import Table
 from regcli.errors import DataError
 from regcli.model.covariances.vcov import Scores
 from regcli.model.evaluator import learn_evaluator
 from regcli.model.fit import Fit, FitWithRows
-from regcli.model.frame import build_frame
+from regcli.model.frame import Frame, build_frame
 from regcli.model.spec import Spec
 from regcli.model.time.table import with_lags
 from regcli.notes import Notes, listed
@@ -25,9 +26,25 @@ def _with_chosen_covariance(fitted: FitWithRows, notes: Notes) -> Fit:
     return replace(fit, statistics=fit.estimator.restated(fit))
 
 
-def fit_model(spec: Spec, table: Table, notes: Notes) -> FitWithRows:
+def frame_of(spec: Spec, table: Table, notes: Notes) -> Frame:
     table = with_lags(spec, table, notes)
-    frame = build_frame(learn_evaluator(spec, table, notes), table, notes)
+    return build_frame(learn_evaluator(spec, table, notes), table, notes)
+
+
+def fit_model(spec: Spec, table: Table, notes: Notes) -> FitWithRows:
+    return _fit_frame(frame_of(spec, table, notes), notes)
+
+
+def fit_summing_to_zero(spec: Spec, table: Table, notes: Notes) -> FitWithRows:
+    """With the effects of each factor's levels summing to zero."""
+    frame = frame_of(spec, table, notes)
+    design = frame.design.summing_to_zero()
+    data = frame.data.in_parts_of(rows_per_part(design.dense_width))
+    return _fit_frame(replace(frame, design=design, data=data), notes)
+
+
+def _fit_frame(frame: Frame, notes: Notes) -> FitWithRows:
+    spec = frame.spec
     fitted = spec.estimator.fit(frame, notes)
     if fitted.solution.rank < frame.design.width:
         aliased = [name for name, known in zip(frame.design.names, fitted.fit.is_estimated, strict=True) if not known]
@@ -51,8 +68,32 @@ def fit_on_same_rows(specs: Sequence[Spec], table: Table, notes: Notes) -> list[
     if any(model.frame.account.unhelpful for model in models) and len(set(map(_rows_used, models))) > 1:
         raise DataError(
             "the models would be fitted on different rows, since their absorbed effects leave out different ones",
-            "Give them the same effects, or leave those rows out with --subset.",
+            "Give them the same effects, or leave those rows out with --subset. regcli compare also has --own-rows.",
         )
     if len(specs) > 1 and models[0].frame.account.missing:
         notes.note("all models are fitted on the same rows: those that every one of them can use")
+    return models
+
+
+def _with_own_options(spec: Spec, specs: Sequence[Spec]) -> Spec:
+    """Without what --center and --ref say of columns that only the other models have."""
+
+    def columns(each: Spec) -> set[str]:
+        formula = each.formula
+        return {name for node in (formula.response, *formula.all_variables.values()) for name in node.names}
+
+    foreign = set().union(*map(columns, specs)) - columns(spec)
+    baselines = {name: level for name, level in spec.baselines.items() if name not in foreign}
+    return replace(spec, center=tuple(name for name in spec.center if name not in foreign), baselines=baselines)
+
+
+def fit_on_own_rows(specs: Sequence[Spec], table: Table, notes: Notes) -> list[FitWithRows]:
+    """Each model on all the rows that it can use."""
+    models = []
+    for number, spec in enumerate(specs, 1):
+        own = Notes()
+        models.append(fit_model(_with_own_options(spec, specs), table, own))
+        notes.items |= {note._replace(text=f"model {number}: {note.text}"): None for note in own.items}
+    if len(set(map(_rows_used, models))) > 1:
+        notes.warn("the models are fitted on different rows, so their R-squared, AIC and BIC cannot be compared")
     return models

@@ -235,6 +235,48 @@ for (parts in list(c("year", "mday", "wday"), c("quarter", "yday"), "month")) {
 }
 record(c("diagnostics", "daily.csv", "count ~ x", "--time", "date", "--subset", 'site == "b"'), tolerance = 1e-6, checks = with(
   list(fit = lm(count ~ x, one)), columns(p_value = c(resettest(fit)$p.value, bptest(fit)$p.value, dwtest(fit)$p.value))))
+
+# Type 3 tests, with effects that sum to zero.
+usual <- options(contrasts = c("contr.sum", "contr.poly"))
+for (m in list(fitted_model("grid", "y ~ f * g"), fitted_model("grid", "y ~ a * f + flag", weights = "k"),
+               fitted_model("grid", "y ~ f * g * flag", weights = "w"), fitted_model("grid", "y ~ 0 + f * g + a"),
+               fitted_model("grid", "y ~ ordered(k) * g + poly(a, 2):g"), fitted_model("grid", "y ~ f/g + offset(a)"),
+               fitted_model("grid", "y ~ 1"), fitted_model("ToothGrowth", "len ~ supp * factor(dose)", subset = "len > 6"),
+               fitted_model("grid", "count ~ f * g + offset(log(n))", "poisson"), fitted_model("grid", "count ~ 0 + b * f", "quasipoisson"),
+               fitted_model("grid", "flag ~ f * g + a", "binomial", weights = "k"), fitted_model("grid", "y ~ f * g", "gamma", "log"))) {
+  record(c("anova", m$args, "--type", "3"), text = printed(Anova(m$fit, type = 3)))
+}
+m <- fitted_model("grid", "y ~ f * g + a * g", weights = "k")
+test <- Anova(m$fit, type = 3, vcov. = vcovHC(m$fit, type = "HC3"))
+record(c("anova", m$args, "--type", "3", "--vcov", "hc3"), anova = columns(term = rownames(test), statistic = test$F, p_value = test$`Pr(>F)`))
+m <- fitted_model("grid", "count ~ f * g + b", "poisson")
+test <- Anova(m$fit, type = 3, test.statistic = "Wald", vcov. = vcovCL(m$fit, ~n))
+record(c("anova", m$args, "--type", "3", "--vcov", "cluster:n"), anova = columns(term = rownames(test), statistic = test$Chisq))
+test <- Anova(lm(y ~ f * g + factor(k), m$data), type = 3)[c("f", "g", "f:g", "Residuals"), ]
+record(c("anova", "grid.csv", "y ~ f * g | k", "--type", "3"), anova = columns(term = rownames(test), sum_sq = test$`Sum Sq`, p_value = test$`Pr(>F)`))
+test <- Anova(glm(count ~ f * g + factor(k), poisson, m$data), type = 3)[c("f", "g", "f:g"), ]
+record(c("anova", "grid.csv", "count ~ f * g | k", "--family", "poisson", "--type", "3"), tolerance = 1e-6, anova = columns(statistic = test$`LR Chisq`))
+options(usual)
+
+# One-sided t tests, a subset to describe, quantiles and asinh.
+for (side in c("two.sided", "less", "greater")) {
+  record(c("ttest", "sleep.csv", "extra ~ group", "--mu", "-0.123456789", "--alternative", side),
+         text = printed(t.test(extra ~ group, sleep, mu = -0.123456789, alternative = side)))
+  record(c("ttest", "sleep.csv", "extra ~ 1", "--mu", "1", "--alternative", side, "--level", "0.4"),
+         text = printed(t.test(extra ~ 1, sleep, mu = 1, alternative = side, conf.level = 0.4)))
+}
+test <- t.test(y ~ g, grid, mu = -6, alternative = "greater", var.equal = TRUE)
+record(c("ttest", "grid.csv", "y ~ g", "--mu", "-6", "--alternative", "greater", "--equal-variance"),
+       ttest = columns(statistic = test$statistic, p_value = test$p.value, conf_low = test$conf.int[1], conf_high = NA))
+record(c("describe", "airquality.csv", "-c", "Ozone", "--subset", "Solar.R > median(Solar.R, na.rm = TRUE)", "--subset", "Month != 6"),
+       numeric = with(subset(airquality, Solar.R > median(Solar.R, na.rm = TRUE) & Month != 6),
+                      columns(q1 = quantile(Ozone, 0.25, TRUE), sd = sd(Ozone, TRUE), missing = sum(is.na(Ozone)))))
+for (right in c(
+  "cut(a, quantile(a, c(0, .25, .5, .75, 1)), include.lowest = TRUE)", "cut(n, quantile(n, 0:4/4))", "cut(b, quantile(b), right = FALSE)",
+  "cut(b, quantile(b, 0:17/17), include.lowest = TRUE)", "cut(gappy, c(-Inf, quantile(gappy, probs = 1:2/3, na.rm = TRUE), Inf))",
+  "I(b > quantile(b, 0.9)) + pmin(a, quantile(a, 0.95))", "ns(a, knots = quantile(a, c(0.7, 0.2)))", "asinh(b) + asinh(n * 1e+06)"
+)) coefficients_of("grid", paste("y ~", right))
+coefficients_of("grid", "asinh(count) ~ cut(a, quantile(a, 0:3/3))", subset = "b < quantile(b, 0.8)")
 close(answers)
 
 labels <- c("b", "B", "a b", "a_b", "a-b", "ab", "aB", "Ab", "a1", "a10", "a2", "10", "9", "<5", ">5", "$1", "(x)", "é", "e", "E", "f", "Zürich",

@@ -26,7 +26,10 @@ if TYPE_CHECKING:
     DATA,
     formulas("FORMULA..."),
     Option(
-        "--type", "kind", type=click.Choice(["1", "2"]), help="1 adds the terms in turn; 2 tests each after the others."
+        "--type",
+        "kind",
+        type=click.Choice(["1", "2", "3"]),
+        help="1 adds the terms in turn; 2 tests each after those that do not contain it; 3 after all others.",
     ),
     *options.MODEL,
     *options.USUAL,
@@ -35,7 +38,7 @@ def command(session: Session, data: str, formulas: Sequence[str], kind: str | No
     """Print the analysis of variance or deviance, as R's anova() and car's Anova() do.
 
     Several formulas are fitted on the same rows and each is tested against the one before. With --vcov the tests
-    are Wald's. The table is anova.
+    are Wald's. Type 3 always codes factors so that their effects sum to zero. The table is anova.
     """
     from functools import partial
 
@@ -43,7 +46,7 @@ def command(session: Session, data: str, formulas: Sequence[str], kind: str | No
     from regcli.cli.models import load_for, specify
     from regcli.cli.output import Result
     from regcli.model.estimators.estimator import Ability
-    from regcli.model.fitting import fit_on_same_rows
+    from regcli.model.fitting import fit_on_same_rows, fit_summing_to_zero
     from regcli.render.text.tests import anova_text
 
     specs = [specify(session, formula) for formula in formulas]
@@ -58,7 +61,7 @@ def command(session: Session, data: str, formulas: Sequence[str], kind: str | No
     specs, table = load_for(session, data, specs)
 
     def analyse(rows: Table, notes: Notes) -> Result:
-        models = fit_on_same_rows(specs, rows, notes)
+        models = [fit_summing_to_zero(specs[0], rows, notes)] if kind == "3" else fit_on_same_rows(specs, rows, notes)
         result = anova.of_models(models, notes) if len(models) > 1 else anova.of_terms(models[0], int(kind or 1), notes)
         return Result.of({"anova": result.table}, partial(anova_text, result))
 

@@ -20,22 +20,26 @@ if TYPE_CHECKING:
     DATA,
     options.COLUMNS,
     Option("--correlations", is_flag=True, help="Add the correlation of each pair of numeric columns."),
+    options.SUBSET,
     options.BY,
     *options.USUAL,
 )
-def command(session: Session, data: str, columns: Sequence[str], correlations: bool) -> None:
+def command(session: Session, data: str, columns: Sequence[str], correlations: bool, subset: Sequence[str]) -> None:
     """Print the quartiles, mean, standard deviation and missing count of numbers, and the level counts of text.
 
     The tables are numeric, levels and correlations.
     """
     from regcli.analysis.describe import Description
+    from regcli.analysis.subset import Subset
     from regcli.cli.output import Result
     from regcli.render.text.findings import describe_text
 
-    table, names = session.load_columns(session.open(data, columns), columns, "survey")
+    chosen = Subset.of(subset)
+    source = session.open(data, [*columns, *chosen.names])
+    table, names = session.load_columns(source, columns, "survey", chosen.uses(source))
 
     def analyse(rows: Table, notes: Notes) -> Result:
-        description = Description(rows, names, notes)
+        description = Description(chosen.rows_of(rows, notes), names, notes)
         tables = {"numeric": description.numeric(), "levels": description.levels()}
         if correlations or session.output.table == "correlations":
             tables["correlations"] = description.correlations()

@@ -23,7 +23,9 @@ def _table_lines(table: ResultTable, names: list[str], layout: Headings, digits:
 
 def anova_text(anova: Anova, digits: int | None) -> str:
     fit, table = anova.fit, anova.table
-    title, layout, before, after = LAYOUTS[fit.estimator.name].anova(fit, anova.kind)
+    title, layout, before, after = LAYOUTS[fit.estimator.name].anova(fit, 2 if anova.kind == 3 else anova.kind)
+    if anova.kind == 3:
+        title = title.replace("Type II", "Type III")
     if anova.kind is None:
         names = [str(number + 1) for number in range(len(table.rows))]
         heading = [f"Model {name}: {formula}" for name, formula in zip(names, table.column("model"), strict=True)]
@@ -54,24 +56,26 @@ def hypothesis_text(fit: Fit, tables: Mapping[str, ResultTable], digits: int | N
 
 
 def ttest_text(test: TTest, digits: int | None) -> str:
-    (row,), digits = test.table.records(), digits or 7
+    (row,), question, digits = test.table.records(), test.question, digits or 7
     t, df = (format_one(row[key], max(digits - 2, 1)) for key in ("statistic", "df"))
     p_value = format_p_values([row["p_value"]], max(digits - 3, 1))[0]
     if test.group:
-        title, data = f"{'' if test.equal_variance else 'Welch'} Two Sample t-test", f"{test.response} by {test.group}"
+        title = "Two Sample t-test" if question.equal_variance else "Welch Two Sample t-test"
+        data = f"{test.response} by {test.group}"
         subject = "difference in means between group {} and group {}".format(*test.levels)
         names = [f"mean in group {level}" for level in test.levels]
     else:
         title, data, subject, names = "One Sample t-test", test.response, "mean", ["mean of x"]
+    relation = {"less": "less than", "greater": "greater than"}.get(question.alternative, "not equal to")
     return lines_to_text(
         [
             "",
-            f"\t{title.strip()}",
+            f"\t{title}",
             "",
             f"data:  {visible(data)}",
             f"t = {t}, df = {df}, p-value {p_value if p_value.startswith('<') else f'= {p_value}'}",
-            f"alternative hypothesis: true {visible(subject)} is not equal to 0",
-            f"{format_one(100 * test.level, 7)} percent confidence interval:",
+            f"alternative hypothesis: true {visible(subject)} is {relation} {format_one(question.mu, 7)}",
+            f"{format_one(100 * question.level, 7)} percent confidence interval:",
             " " + " ".join(format_column([row["conf_low"], row["conf_high"]], digits)),
             "sample estimates:",
             *named_vector_lines(names, format_column([row["estimate1"], row["estimate2"]][: len(names)], digits)),
