@@ -1,7 +1,10 @@
 """What moved from one saved model to the next."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
+
+from regcli.analysis.comparison import Comparison
 from regcli.analysis.summary import coefficients
 from regcli.analysis.table import Cell, ResultTable
 from regcli.model.fit import Fit
@@ -9,14 +12,19 @@ from regcli.notes import listed
 from regcli.numeric.distributions import ratio
 
 
-def changes(old: Fit, new: Fit) -> ResultTable:
+def changes(comparison: Comparison) -> ResultTable:
     """The two fits may share rows, so a change is set against the old standard error and is not tested."""
-    before, after = ({row["term"]: row for row in coefficients(fit).records()} for fit in (old, new))
+    tables = (comparison.as_shown(fit, coefficients(fit)) for fit in comparison.fits)
+    before, after = ({row["term"]: row for row in table.records()} for table in tables)
+    scale: Callable[[float], float] = np.exp if comparison.choices.exponentiate else float
     rows: list[Sequence[Cell]] = []
     for term in before | after:
         first, second = (table.get(term, {}).get("estimate") for table in (before, after))
-        change = None if first is None or second is None else second - first
-        rows.append((term, first, second, change, None if change is None else ratio(change, before[term]["std_error"])))
+        if first is None or second is None:
+            rows.append((term, *(None if value is None else scale(value) for value in (first, second)), None, None))
+        else:
+            old, new = scale(first), scale(second)
+            rows.append((term, old, new, new - old, ratio(second - first, before[term]["std_error"])))
     return ResultTable(("term", "old", "new", "change", "std_errors"), rows)
 
 

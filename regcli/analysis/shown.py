@@ -30,18 +30,19 @@ def _coefficients(design: Design) -> Iterator[_Coefficient]:
             yield _Coefficient(design.names[place], label, columns)
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
+    """Without what two spellings of one name may differ in."""
     return re.sub(r"[\s`]", "", text)
 
 
 def _named(word: str, coefficients: Sequence[_Coefficient]) -> set[str]:
     """A coefficient or a term; failing that, the terms that use a column, or a pattern with *."""
-    plain = _plain(word)
-    pattern = "*".join(map(escape, plain.split("*")))
+    bare = plain(word)
+    pattern = "*".join(map(escape, bare.split("*")))
     return (
-        {each.name for each in coefficients if plain in (_plain(each.name), _plain(each.term))}
-        or {each.name for each in coefficients if plain in map(_plain, each.columns)}
-        or {each.name for each in coefficients if fnmatchcase(_plain(each.name), pattern)}
+        {each.name for each in coefficients if bare in (plain(each.name), plain(each.term))}
+        or {each.name for each in coefficients if bare in map(plain, each.columns)}
+        or {each.name for each in coefficients if fnmatchcase(plain(each.name), pattern)}
     )
 
 

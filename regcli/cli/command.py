@@ -16,7 +16,7 @@ from regcli.errors import UsageError
 DATA = click.Argument(["data"], type=click.Path(readable=False))
 MODEL_FILE = click.Argument(["model"], type=click.Path(readable=False), metavar="MODEL.json")
 SOURCE = click.Argument(["data"], type=click.Path(readable=False), metavar="DATA|MODEL.json")
-OR_TWO_MODELS = " | OLD.json NEW.json"
+OR_MORE_MODELS = " | MODEL.json..."
 
 
 def formulas(metavar: str) -> click.Argument:
@@ -48,9 +48,16 @@ class Command(click.Command):
                 formatter.write_dl(records)
 
 
+def are_files(words: Sequence[str]) -> bool:
+    """Whether the words name files, and none is a formula."""
+    return all("~" not in word or os.path.isfile(word) for word in words)
+
+
 def _check_formulas(texts: Sequence[str], metavar: str) -> None:
     # The shell splits an unquoted formula at its spaces, and turns a lone ~ into the home folder.
     words = ["~" if word == os.path.expanduser("~") else word for word in texts]
+    if metavar.endswith(OR_MORE_MODELS) and are_files(words):
+        return
     if len(words) > 1 and any(len(word.strip("~").split("~")) < 2 for word in words):
         if os.path.isfile(words[0]):
             raise UsageError(
@@ -60,15 +67,10 @@ def _check_formulas(texts: Sequence[str], metavar: str) -> None:
             raise UsageError(
                 "the shell has split the formula into words", f"Put it in quotes: {shlex.quote(' '.join(words))}"
             )
-    if metavar.endswith(OR_TWO_MODELS) and len(words) == 1 and ("~" not in words[0] or os.path.exists(words[0])):
-        return
-    metavar = metavar.removesuffix(OR_TWO_MODELS)
+    metavar = metavar.removesuffix(OR_MORE_MODELS)
     fewest, most = metavar.count("FORMULA") - metavar.count("["), 100 if metavar.endswith("...") else 1
     if len(words) < fewest:
-        raise UsageError(
-            "a formula is missing" if fewest == 1 else "two or more formulas are needed",
-            "Write each in quotes, as in 'y ~ x'.",
-        )
+        raise UsageError("a formula is missing", "Write each in quotes, as in 'y ~ x'.")
     if len(words) > most:
         raise UsageError(
             f"{len(words)} formulas were given, and the limit here is {most}", "regcli compare and anova take several."

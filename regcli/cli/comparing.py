@@ -1,62 +1,71 @@
 """The results of `compare`."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 
-from regcli.analysis import summary
 from regcli.analysis.changes import changes, differences_in_meaning
-from regcli.analysis.table import ResultTable, stacked
+from regcli.analysis.comparison import Choices, Comparison, Entry
+from regcli.analysis.summary import check_exponentiable
 from regcli.cli.models import load_for, load_saved, specify
 from regcli.cli.output import Result
 from regcli.cli.session import Session
 from regcli.engine.groups import Key, group_name
 from regcli.engine.load import Table
 from regcli.errors import DataError
-from regcli.model.fit import Fit
-from regcli.model.fitting import fit_on_same_rows
+from regcli.model.fitting import fit_on_own_rows, fit_on_same_rows
+from regcli.model.spec import Spec
 from regcli.notes import Notes, listed
-from regcli.render.comparison import comparison, movement
+from regcli.render.comparison import movement, paper_table
 
 
-def _tables(names: Sequence[str], fits: Sequence[Fit]) -> dict[str, ResultTable]:
-    return {
-        table: stacked(["model"], (([name], part(fit)) for name, fit in zip(names, fits, strict=True)))
-        for table, part in (("coefficients", summary.coefficients), ("model", summary.model))
-    }
+def _print(session: Session, groups: dict[Key, list[Entry]], choices: Choices, with_changes: bool = False) -> None:
+    def result(comparison: Comparison) -> Result:
+        tables = {"coefficients": comparison.coefficients, "model": comparison.models}
+        if with_changes:
+            tables["changes"] = partial(changes, comparison)
+        return Result(tables, markup=partial(movement if with_changes else paper_table, comparison))
+
+    comparisons = Comparison.for_each(list(groups.values()), choices)
+    session.output.results(session.by, zip(groups, map(result, comparisons), strict=True))
 
 
-def compare_formulas(session: Session, path: str, formulas: Sequence[str]) -> None:
-    specs, table = load_for(session, path, [specify(session, formula) for formula in formulas])
+def _check(specs: Sequence[Spec], choices: Choices) -> None:
+    if choices.exponentiate:
+        for spec in specs:
+            check_exponentiable(spec)
+
+
+def compare_formulas(session: Session, path: str, formulas: Sequence[str], choices: Choices, own_rows: bool) -> None:
+    specs = [specify(session, formula) for formula in formulas]
+    _check(specs, choices)
+    specs, table = load_for(session, path, specs)
     if len({spec.formula.response.text for spec in specs}) > 1:
         session.notes.warn("the models have different responses, so their R-squared, AIC and BIC cannot be compared")
 
-    def analyse(rows: Table, notes: Notes) -> Result:
-        fits = [fitted.fit for fitted in fit_on_same_rows(specs, rows, notes)]
-        return replace(Result.of(_tables([fit.formula.text for fit in fits], fits)), markup=partial(comparison, fits))
+    def entries(rows: Table, notes: Notes) -> list[Entry]:
+        models = (fit_on_own_rows if own_rows else fit_on_same_rows)(specs, rows, notes)
+        return [choices.entry(fitted.fit.formula.text, fitted.fit, fitted, notes) for fitted in models]
 
-    session.output.results(session.by, session.each(table, analyse))
+    _print(session, dict(session.each(table, entries)), choices)
 
 
-def compare_saved(session: Session, paths: Sequence[str]) -> None:
-    old, new = both = [load_saved(session, path) for path in paths]
-    if old.by != new.by:
-        raise DataError(f"{paths[0]} and {paths[1]} are not fitted by the same groups")
-    shared, notes = [key for key in old.groups if key in new.groups], session.notes
-    if not shared:
-        raise DataError(f"{paths[0]} and {paths[1]} have no group in common")
-    for path, models in zip(paths, both, strict=True):
+def compare_saved(session: Session, paths: Sequence[str], choices: Choices) -> None:
+    saved, notes = [load_saved(session, path) for path in paths], session.notes
+    if len({models.by for models in saved}) > 1:
+        raise DataError(f"{listed(paths)} are not fitted by the same groups")
+    _check([models.spec for models in saved], choices)
+    groups: dict[Key, list[Entry]] = {key: [] for key in saved[0].groups if all(key in each.groups for each in saved)}
+    if not groups:
+        raise DataError(f"{listed(paths)} have no group in common")
+    for path, models in zip(paths, saved, strict=True):
         if models.fitted_at:
             notes.note(f"{path} was fitted at {models.fitted_at}")
-        if lone := [key for key in models.groups if key not in old.groups or key not in new.groups]:
-            notes.warn(f"only {path} has {listed(group_name(old.by, key) for key in lone)}")
-
-    def results() -> Iterator[tuple[Key, Result]]:
-        for key in shared:
-            fits = [old.groups[key].fit, new.groups[key].fit]
-            for difference in differences_in_meaning(*fits):
+        if lone := [group_name(models.by, key) for key in models.groups if key not in groups]:
+            notes.warn(f"only {path} has {listed(lone)}" if len(paths) == 2 else f"not every model has {listed(lone)}")
+        for key, entries in groups.items():
+            entries.append(choices.entry(path, models.groups[key].fit, None, notes))
+    for first, *others in groups.values():
+        for other in others:
+            for difference in differences_in_meaning(first.fit, other.fit):
                 notes.warn(f"{difference}, so coefficients of the same name may not be comparable")
-            tables = _tables(paths, fits) | {"changes": changes(*fits)}
-            yield key, replace(Result.of(tables), markup=partial(movement, fits, tables["changes"]))
-
-    session.output.results(old.by, results())
+    _print(session, groups, choices, with_changes=len(paths) == 2)

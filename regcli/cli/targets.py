@@ -15,8 +15,34 @@ from regcli.render.destination import descriptor_behind
 _FORMATS = {f".{name}": name for name in ("json", "csv", "tsv", "md", "html", "eml")}
 _FORMATS |= {".txt": "text", ".tex": "latex", ".htm": "html", ".markdown": "md", ".tab": "tsv"}
 _IMAGES = (".png", ".svg", ".pdf")
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
-_ONLY_READ = (".parquet", ".arrow", ".feather", ".xlsx", ".xls", ".ods", ".dta", ".sav", ".jsonl")
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip", ".7z", ".tar", ".tgz")
+_DOCUMENTS = (".docx", ".doc", ".docm", ".dotx", ".rtf", ".odt", ".pages", ".epub", ".pptx", ".ppt", ".odp")
+_WORKBOOKS = (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods", ".numbers")
+_STORED: tuple[str, ...] = (
+    ".parquet",
+    ".arrow",
+    ".feather",
+    ".orc",
+    ".avro",
+    ".dta",
+    ".sav",
+    ".zsav",
+    ".por",
+    ".sas7bdat",
+    ".xpt",
+)
+_STORED += (".rds", ".rda", ".rdata", ".mat", ".h5", ".pkl", ".sqlite", ".duckdb", ".jsonl")
+_OTHER_IMAGES = (".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".eps", ".ps", ".emf")
+_OTHER_TEXT = (".xml", ".yaml", ".yml", ".toml", ".rst", ".typ", ".ipynb", ".ndjson")
+"""These are text, so with -f they are only names."""
+_WRITTEN = "Write .csv, .tsv, .json, .md, .tex, .html or .txt."
+_INSTEAD = {
+    **dict.fromkeys(_IMAGES + _OTHER_IMAGES + _STORED, _WRITTEN),
+    **dict.fromkeys(_DOCUMENTS, "Write .html, which Word and LibreOffice open, or .md for pandoc to convert."),
+    **dict.fromkeys(_WORKBOOKS, "Write .csv, which a spreadsheet opens."),
+    **dict.fromkeys(_COMPRESSED, "Pipe the output to the program that compresses it, as in | gzip > FILE."),
+    ".pdf": "Write .tex for pdflatex, or .html to print from a browser.",
+}
 _ELSEWHERE = "Write to another file."
 
 
@@ -62,9 +88,13 @@ class Targets:
         if picture not in (None, "-") and extension(picture) not in _IMAGES:
             raise UsageError(f"a plot is written as {listed(_IMAGES, joiner='or')}, not as {picture}")
         is_mail = self.form == "eml"
-        if makes_tables and (ending in _IMAGES + _COMPRESSED + _ONLY_READ or (is_mail and not settings.mail)):
-            hint = "Write .csv, .tsv, .json, .md, .tex, .html or .txt."
-            raise UsageError(f"this command does not write {ending} files", hint)
+        is_unwritten = ending in _INSTEAD or (ending in _OTHER_TEXT and not self.form)
+        if makes_tables and (is_unwritten or (is_mail and not settings.mail)):
+            raise UsageError(f"this command does not write {ending} files", _INSTEAD.get(ending, _WRITTEN))
+        if (saved := extension(settings.output.save)) in _DOCUMENTS + _WORKBOOKS:
+            raise UsageError(
+                f"--save does not write {saved} files", "A model is saved as MODEL.json; -o is for tables."
+            )
         if not is_mail and settings.mail not in (None, MailOptions()):
             raise UsageError("--to, --from and --subject go with -f eml or -o FILE.eml")
 

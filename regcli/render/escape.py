@@ -5,19 +5,6 @@ import re
 from regcli.data.names import would_run
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u2028\u2029\ud800-\udfff]")
-_LATEX = {
-    **{symbol: f"\\{symbol}" for symbol in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "|": r"\textbar{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "`": r"\textasciigrave{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-}
 
 
 def visible(text: str, keeping: str = "") -> str:
@@ -34,10 +21,6 @@ def for_html(text: str) -> str:
 def for_markdown(text: str) -> str:
     escaped = re.sub(r"[\\`*\[\]|~$#!]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?!\d)", r"\\\g<0>", visible(text))
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
-def for_latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in visible(text))
 
 
 def for_spreadsheet(text: str) -> str:

@@ -6,6 +6,8 @@ import csv
 import io
 import json
 import math
+import re
+import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +15,8 @@ from typing import Any
 
 from regcli.analysis.table import ResultTable
 from regcli.render import escape
-from regcli.render.grid import table_lines
+from regcli.render.grid import table_lines, width_of
+from regcli.render.latex import for_latex
 from regcli.render.numbers import format_column, format_one, format_p_values
 
 DELIMITERS = {"csv": ",", "tsv": "\t"}
@@ -68,6 +71,9 @@ class Display:
     """Rows under a rule."""
     caption: str = ""
 
+    def widths(self) -> list[int]:
+        return [max(map(width_of, column)) for column in zip(self.header, *self.rows, *self.footer, strict=True)]
+
 
 def _shown(name: str, cells: list[Any], digits: int, are_alike: bool) -> list[str]:
     if any(isinstance(cell, str) for cell in cells):
@@ -119,20 +125,16 @@ class _Text(Markup):
     def heading(self, text: str) -> str:
         return f"== {escape.visible(text)} ==\n"
 
-    @staticmethod
-    def _widths(table: Display) -> list[int]:
-        return [max(map(len, column)) for column in zip(table.header, *table.rows, *table.footer, strict=True)]
-
     def opening(self, table: Display) -> str:
         return self.body(table, [table.header])
 
     def body(self, table: Display, rows: Sequence[Sequence[str]]) -> str:
-        return "".join(f"{line}\n" for line in table_lines(rows, table.is_text, self._widths(table))) if rows else ""
+        return "".join(f"{line}\n" for line in table_lines(rows, table.is_text, table.widths())) if rows else ""
 
     def closing(self, table: Display) -> str:
-        rule = "-" * (sum(self._widths(table)) + 2 * len(table.header) - 2) + "\n"
+        rule = "-" * (sum(table.widths()) + 2 * len(table.header) - 2) + "\n"
         footer = rule + self.body(table, table.footer) if table.footer else ""
-        return footer + (f"{rule}{table.caption}\n" if table.caption else "")
+        return footer + (f"{rule}{escape.visible(table.caption)}\n" if table.caption else "")
 
 
 class _Markdown(Markup):
@@ -156,21 +158,30 @@ class _Markdown(Markup):
 
 class _Latex(Markup):
     def heading(self, text: str) -> str:
-        return f"\\paragraph{{{escape.for_latex(text)}}}\n"
+        return f"\\paragraph{{{for_latex(text)}}}\n"
 
     def opening(self, table: Display) -> str:
         alignment = "".join("l" if text else "r" for text in table.is_text)
         return f"\\begin{{tabular}}{{{alignment}}}\n\\hline\n{self.body(table, [table.header])}\\hline\n"
 
     def body(self, table: Display, rows: Sequence[Sequence[str]]) -> str:
-        return "".join(f"{' & '.join(map(escape.for_latex, row))} \\\\\n" for row in rows)
+        return "".join(f"{' & '.join(map(for_latex, row))} \\\\\n" for row in rows)
 
     def closing(self, table: Display) -> str:
         footer = f"\\hline\n{self.body(table, table.footer)}" if table.footer else ""
-        caption = (
-            f"\\multicolumn{{{len(table.header)}}}{{l}}{{\\footnotesize {escape.for_latex(table.caption)}}} \\\\\n"
+        caption = "".join(
+            f"\\multicolumn{{{len(table.header)}}}{{l}}{{\\footnotesize {for_latex(line)}}} \\\\\n"
+            for line in self._caption_lines(table)
         )
-        return f"{footer}\\hline\n{caption if table.caption else ''}\\end{{tabular}}\n"
+        return f"{footer}\\hline\n{caption}\\end{{tabular}}\n"
+
+    @staticmethod
+    def _caption_lines(table: Display) -> list[str]:
+        """About as wide as the table, whose last column a longer line would stretch."""
+        width = sum(table.widths()) + 3 * len(table.header)
+        # The meaning of a star stays on one line.
+        caption = re.sub(r"\* p < ", lambda match: match[0].replace(" ", "\xa0"), table.caption)
+        return textwrap.wrap(caption, width, break_long_words=False, break_on_hyphens=False)
 
 
 class _Html(Markup):
