@@ -225,3 +225,36 @@ def test_at_replaces_a_column_of_new(regcli, write):
         "would lose"
         in regcli("predict", "data.csv", "y ~ g", "--new", "new.csv", "--at", "g=b", "-o", "new.csv", code=2).err
     )
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ["y ~ x + g"],
+        ["y ~ x * g + h", "--vcov", "hc1"],
+        ["y ~ g + h | x ~ z"],
+        ["y > 5 ~ x + g", "--family", "binomial"],
+    ],
+    ids=lambda model: model[0],
+)
+def test_a_prediction_is_the_same_among_many_rows_as_among_few(regcli, write, model):
+    """Many rows keep a factor as codes, where the few rows of the fit had centred dummies."""
+    random = np.random.default_rng(2)
+    g, h, z = random.integers(0, 10, 6000), random.integers(0, 5, 6000), random.normal(size=6000)
+    x = z + random.normal(size=6000)
+    columns = {
+        "y": g + x + 9 * random.normal(size=6000),
+        "x": x,
+        "z": z,
+        "g": [f"g{k}" for k in g],
+        "h": [f"h{k}" for k in h],
+    }
+    write(table_of(**columns), "many.csv")
+    write(table_of(**{name: values[:300] for name, values in columns.items()}), "few.csv")
+    regcli("fit", "few.csv", *model, "--save", "model.json")
+    few, many = (regcli("predict", "model.json", "--new", name, "--se").rows[:300] for name in ("few.csv", "many.csv"))
+    for name in ("fit", "se_fit"):
+        assert [float(row[name]) for row in many] == pytest.approx(
+            [float(row[name]) for row in few], rel=1e-9, abs=1e-11
+        )
+    regcli("check", "model.json", "many.csv", "--ignore", "many_rows")

@@ -58,11 +58,17 @@ class Covariance:
     def full(self) -> Floats:
         return self.root @ self.root.T
 
-    def unshifted_root(self) -> Floats:
-        """The root for the coefficients as they are reported. A shift implies an intercept in column 0."""
+    def about(self, shift: Floats) -> Covariance:
+        """That of the same function with another shift. A shift implies an intercept in column 0."""
+        if np.array_equal(shift, self.shift):
+            return self
         root = self.root.copy()
-        root[:1] -= self.shift @ self.root
-        return root
+        root[:1] += (shift - self.shift) @ self.root
+        return Covariance(shift, root)
+
+    def unshifted_root(self) -> Floats:
+        """The root for the coefficients as they are reported."""
+        return self.about(np.zeros(len(self.shift))).root
 
 
 def symmetric_root(matrix: Floats) -> Floats:
@@ -77,6 +83,8 @@ def _product(a: Floats | None, b: Floats | None) -> Floats | None:
 
 @dataclass
 class Matrix:
+    """The same factor may be dense in a few rows and coded in many, so a shift found for one must serve both."""
+
     rows: int
     width: int
     dense: Sequence[Floats]
@@ -109,12 +117,30 @@ class Matrix:
         array[self.dense_at] = self.block(shift)
         for at, codes, values in self.indicators:
             array[np.append(at, self.width)[codes], np.arange(self.rows)] = 1.0 if values is None else values
+            if shift is not None and shift[at].any():
+                array[at] -= shift[at, None]
         return array[:-1]
 
     def shifted(self, shift: Floats) -> Matrix:
-        return replace(self, dense=self.block(shift))  # type: ignore[arg-type]
+        """Dummies that have a shift are written out."""
+        moved = [part.at for part in self.indicators if shift[part.at].any()]
+        if not moved:
+            return replace(self, dense=self.block(shift))  # type: ignore[arg-type]
+        dense_at = np.sort(np.concatenate([self.dense_at, *moved]))
+        written = [part._replace(at=dense_at.searchsorted(part.at)) for part in self.indicators if shift[part.at].any()]
+        narrow = Matrix(self.rows, len(dense_at), self.dense, dense_at.searchsorted(self.dense_at), written)
+        kept = [part for part in self.indicators if not shift[part.at].any()]
+        return Matrix(self.rows, self.width, narrow.to_array(shift[dense_at]), dense_at, kept)  # type: ignore[arg-type]
+
+    def _of_dense(self, shift: Floats) -> Floats:
+        """The shift without its part for the dummies, which the intercept can take in its place."""
+        own = np.zeros(self.width)
+        own[self.dense_at] = shift[self.dense_at]
+        return own
 
     def times(self, linear: Linear) -> Floats:
+        if self.indicators:
+            linear = linear.about(self._of_dense(linear.shift))
         return (self.shifted(linear.shift) if linear.shift.any() else self).dot(linear.coefficients)
 
     def dot(self, coefficients: Floats) -> Floats:
@@ -174,7 +200,7 @@ class Matrix:
         if not self.indicators:
             whitened = covariance.root.T @ block
             return np.einsum("ij,ij->j", whitened, whitened)
-        full = covariance.full
+        full = covariance.about(self._of_dense(covariance.shift)).full
         result = np.einsum("ij,ij->j", full[np.ix_(self.dense_at, self.dense_at)] @ block, block)
         for part in self.indicators:
             own = part.pick(np.diagonal(full))
