@@ -32,6 +32,8 @@ COMMANDS = {
     "anova of two": ["anova", SMALLER, FORMULA],
     "compare": ["compare", SMALLER, FORMULA],
     "hypothesis": ["hypothesis", FORMULA, "-t", "x = z"],
+    "effects": ["effects", "y ~ x * z + g + {lag}", "--of", "z,g"],
+    "means": ["means", FORMULA, "--at", "z=0,1", "--pairwise"],
     "ttest": ["ttest", "y ~ {x} > 3"],
     "likelihood": ["likelihood", FORMULA],
     "resample": ["resample", FORMULA, "--times", "4", "--seed", "1"],

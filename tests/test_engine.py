@@ -25,6 +25,8 @@ COMMANDS = [
     ["anova", "y ~ a", "y ~ poly(a, 2) + gappy"],
     ["compare", "y ~ a", "y ~ a + gappy"],
     ["hypothesis", "y ~ a + b", "-t", "a = 1", "--vcov", "hc3"],
+    ["effects", "count ~ ns(a, 2) * f + cut(b, 2)", "--family", "poisson", "--weights", "w", "--over", "g"],
+    ["means", "count ~ a * f | k", "--family", "poisson", "--of", "f", "--balanced", "--pairwise", "--vcov", "hc1"],
     ["ttest", "y ~ flag"],
     ["likelihood", "y ~ a", "--coef", "3,1"],
     ["resample", "y ~ a", "--seed", "1", "--times", "20"],

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from conftest import GRID, table_of
 
+from regcli.notes import figure
+
 
 def reading(regcli, *model, data=GRID):
     return " ".join(regcli("fit", data, *model, "--explain", "-f", "json").column("explanation", "sentence"))
@@ -29,9 +31,45 @@ def test_glms_are_read_as_odds_and_rate_ratios(regcli, write):
     assert "the rate of hits to be about 1.8 times as high" in rates
 
 
-@pytest.mark.parametrize("right", ["a * f", "a + I(a^2)", "poly(a, 2)", "ordered(k)", "0 + f", "a + I(2 * a)"])
-def test_terms_with_no_reading_of_their_own_get_none(regcli, right):
-    assert "expect" not in reading(regcli, f"y ~ {right}")
+@pytest.mark.parametrize("right", ["a * f", "a + I(a^2)", "poly(a, 2)", "ordered(k)", "0 + f"])
+def test_terms_with_no_reading_of_their_own_are_read_by_their_average_effects(regcli, right):
+    text = reading(regcli, f"y ~ {right}")
+    assert "Where" not in text
+    for effect in regcli("effects", GRID, f"y ~ {right}", "-f", "json").json["effects"]:
+        assert (
+            f"expect y to be {figure(abs(effect['estimate']))} {'lower' if effect['estimate'] < 0 else 'higher'}"
+            in text
+        )
+    regcli("fit", GRID, f"y ~ {right}", "--save", "model.json")
+    saved = reading(regcli, data="model.json")
+    assert "expect" not in saved
+    assert "regcli effects" in saved
+
+
+def test_aliased_terms_are_not_read(regcli):
+    assert "expect" not in reading(regcli, "y ~ a + I(2 * a)")
+
+
+def test_an_interaction_is_read_at_each_level(regcli, write, draws):
+    x, z, noise = draws
+    write(table_of(y=np.where(z > 0, 2, -3) * 3 * x + noise * 1e-6, x=3 * x, g=np.where(z > 0, "up", "down")))
+    assert "that is 3 lower where g is down and 2 higher where g is up" in reading(regcli, "y ~ x * g", data="data.csv")
+
+
+@pytest.mark.parametrize("right", ["x + I(x^2)", "poly(x, 2)"])
+def test_a_parabola_is_said_to_turn_only_where_the_data_show_it(regcli, write, draws, right):
+    x, _, noise = draws
+    write(table_of(x=x + 2000, peak=noise / 50 - (x - 3.5) ** 2, rising=noise / 50 + x**2, flat=noise))
+    assert "highest where x is 2003.5 (95%" in reading(regcli, f"peak ~ {right}", data="data.csv")
+    for formula in (f"rising ~ {right}", f"flat ~ {right}", "peak ~ poly(x, 3)"):
+        assert "The fitted curve" not in reading(regcli, formula, data="data.csv")
+
+
+@pytest.mark.parametrize("link", ["logit", "probit"])
+def test_a_change_in_probability_is_given_in_points(regcli, write, link):
+    write("g,hits,misses\na,10,20\nb,30,20\n")
+    text = reading(regcli, "cbind(hits, misses) ~ g", "--family", "binomial", "--link", link, data="data.csv")
+    assert "where g is b rather than a, expect the probability of hits to be 26.7 percentage points higher" in text
 
 
 def test_a_column_of_two_values_is_read_as_two_groups(regcli, write):
@@ -72,7 +110,7 @@ def test_no_sentence_or_interval_reads_a_separated_term(regcli):
     model = ['flag & f != "top" ~ b + f', "--family", "binomial"]
     text = reading(regcli, *model)
     assert "Where b is" in text
-    assert "Where f is" not in text
+    assert "here f is" not in text
     page = regcli("report", GRID, *model, "-f", "md").out
     assert "Read with care" in page
     assert not re.search(r"suits the data|e\\?\+\d{3} ", page)

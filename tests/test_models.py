@@ -209,9 +209,9 @@ def test_restrictions_may_name_any_coefficient(regcli, write):
 @pytest.mark.parametrize(
     ("tests", "message"),
     [
-        (["a * b = 1"], "not a linear"),
+        (["a > b"], "not a restriction"),
         (["z = 1"], "not a coefficient"),
-        (["a = 1", "2 * a = 3"], "follows from"),
+        (["a = 1", "2 * a = 3"], "contradicts"),
         (["1 = 1"], "does not restrict"),
     ],
 )

@@ -19,9 +19,11 @@ from regcli.model.fit import Fit
 from regcli.model.logarithm import logarithm
 from regcli.model.model_set import Model
 from regcli.model.new_rows import NewRows, evaluate_new, spread_over
+from regcli.model.smearing import unlogging
 from regcli.model.spec import Spec
 from regcli.notes import Notes, counted, listed, quoted
 from regcli.numeric.arrays import Floats, Mask
+from regcli.numeric.families import Link
 
 NOTE = "note"
 _WITHOUT_ERRORS = "Leave out --interval and --se. With few levels, factor(g) in place of | g has them."
@@ -38,6 +40,10 @@ class Request:
     back_transform: bool = False
     weight: float | None = 1.0
     """That of every row in a prediction interval. None gives each row its own."""
+
+    def __post_init__(self) -> None:
+        if self.back_transform and self.on_link_scale:
+            raise UsageError("give --back-transform or --type link, not both")
 
     @property
     def columns(self) -> list[str]:
@@ -134,6 +140,16 @@ def unpredicted(request: Request, tally: NoteCounts, sort: str, reason: str, chu
     return blank | {NOTE: _flagged(np.ones(len(chunk), bool), reason)}
 
 
+def _as_means(columns: dict[str, Floats], link: Link, link_of_ends: Link) -> dict[str, Floats]:
+    eta = columns["fit"]
+    means = {"fit": link.mean(eta)}
+    if "lwr" in columns:
+        means["lwr"], means["upr"] = link_of_ends.interval(eta, columns["lwr"], columns["upr"])
+    if "se_fit" in columns:
+        means["se_fit"] = columns["se_fit"] * np.abs(link.slope(eta, means["fit"]))
+    return means
+
+
 @dataclass(frozen=True)
 class Predictor:
     model: Model
@@ -165,40 +181,17 @@ class Predictor:
         if request.back_transform:
             columns = self._unlogged(columns, carried.noise if carried else 0.0)
         elif not request.on_link_scale:
-            columns = self._as_means(columns)
+            columns = _as_means(columns, fit.family.link, fit.family.link)
         return {**columns, NOTE: self._notes(reasons, len(chunk))}
-
-    def _as_means(self, columns: dict[str, Floats]) -> dict[str, Floats]:
-        link, eta = self.model.fit.family.link, columns["fit"]
-        means = {"fit": link.mean(eta)}
-        if "lwr" in columns:
-            ends = [columns["lwr"], columns["upr"]]
-            if link.needs_positive or link.name == "inverse":
-                # These links turn back or break at zero, so the interval stops there.
-                ends = [np.where(end * eta < 0, np.copysign(0.0, eta), end) for end in ends]
-            first, second = map(link.mean, ends)
-            means["lwr"], means["upr"] = np.minimum(first, second), np.maximum(first, second)
-        if "se_fit" in columns:
-            means["se_fit"] = columns["se_fit"] * np.abs(link.slope(eta, means["fit"]))
-        return means
 
     def _unlogged(self, columns: dict[str, Floats], carried_noise: Floats | float) -> dict[str, Floats]:
         fit, smearing = self.model.fit, self.model.baseline.smearing
         logged, one_step = logarithm(fit.formula.response), smearing.factor if smearing else np.nan
         assert logged
         # The errors of earlier steps add to the variance, and so to the mean.
-        factor = one_step * np.exp(carried_noise * logged.log_of_base**2 / 2)
-        centre = fit.evaluator.scopes.response.centres.get(logged.of.quantity.text, 0.0)
-        mean = np.exp(columns["fit"] * logged.log_of_base) * factor
-        unlogged = {"fit": logged.of.undo(mean) + centre}
-        if "lwr" in columns:
-            # Smearing corrects a mean. The ends of a prediction interval are quantiles, which need no correction.
-            for_ends = 1.0 if self.request.interval == "prediction" else factor
-            ends = [logged.of.undo(np.exp(columns[end] * logged.log_of_base) * for_ends) for end in ("lwr", "upr")]
-            unlogged["lwr"], unlogged["upr"] = np.minimum(*ends) + centre, np.maximum(*ends) + centre
-        if "se_fit" in columns:
-            unlogged["se_fit"] = columns["se_fit"] * logged.log_of_base * mean / abs(logged.of.factor)
-        return unlogged
+        link = unlogging(fit, one_step * np.exp(carried_noise * logged.log_of_base**2 / 2))
+        # Smearing corrects a mean. The ends of a prediction interval are quantiles, which need no correction.
+        return _as_means(columns, link, unlogging(fit, 1.0) if self.request.interval == "prediction" else link)
 
     def _reasons(self, new: NewRows, chunk: Chunk, has_fit: Mask, fed: Collection[str]) -> Iterator[tuple[str, Factor]]:
         for name, rows in new.gaps.missing.items():

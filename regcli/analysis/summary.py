@@ -34,6 +34,8 @@ class Summary:
     is_exponentiated: bool
     residuals: ResidualSummary | None
     reading: Sequence[str]
+    level: float | None = None
+    """That of the intervals, if the coefficients have them."""
 
 
 def check_exponentiable(spec: Spec) -> None:

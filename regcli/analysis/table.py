@@ -40,6 +40,10 @@ class ResultTable:
     def only(self, *names: str) -> ResultTable:
         return ResultTable.of({name: self.column(name) for name in names})
 
+    def beside(self, other: ResultTable) -> ResultTable:
+        rows = zip(self.rows, other.rows, strict=True)
+        return ResultTable([*self.columns, *other.columns], [(*mine, *theirs) for mine, theirs in rows])
+
     def records(self) -> list[dict[str, Any]]:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 

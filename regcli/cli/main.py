@@ -16,6 +16,7 @@ from regcli.notes import quoted
 SECTIONS = {
     "Look": ("describe", "plot", "center"),
     "Fit": ("fit", "confint", "predict", "diagnostics"),
+    "Interpret": ("effects", "means"),
     "Test": ("anova", "compare", "hypothesis", "ttest"),
     "Learn": ("likelihood", "resample"),
     "Automate": ("check", "report"),
@@ -57,7 +58,7 @@ class _Commands(click.Group):
         for section, names in SECTIONS.items():
             for index, name in enumerate(names):
                 summary = import_module(f"regcli.cli.commands.{name}").command.short_help
-                formatter.write(f"  {'' if index else section:<10}{name:<13}{summary}\n")
+                formatter.write(f"  {'' if index else section:<11}{name:<13}{summary}\n")
 
 
 @click.group(

@@ -59,6 +59,24 @@ def column_list(*names: str, **settings: Any) -> Option:
     return Option(*names, metavar="COLS", multiple=True, convert=names_in, shell_complete=complete_columns, **settings)
 
 
+def _terms_in(lists: Sequence[str]) -> tuple[str, ...]:
+    """As `names_in`, where a comma within brackets is part of a term as well."""
+    terms, depth = [], 0
+    for text in lists:
+        terms.append("")
+        for piece in re.findall(r"`[^`]*`|.", text, re.DOTALL):
+            depth += (piece == "(") - (piece == ")")
+            if piece == "," and depth <= 0:
+                terms.append("")
+            else:
+                terms[-1] += piece
+    return tuple(dict.fromkeys(filter(None, (re.sub(r"^`([^`]*)`$", r"\1", term.strip()) for term in terms))))
+
+
+def term_list(*names: str, **settings: Any) -> Option:
+    return Option(*names, metavar="COLS", multiple=True, convert=_terms_in, shell_complete=complete_columns, **settings)
+
+
 def assignments(texts: Sequence[str]) -> list[tuple[str, str]]:
     pairs = [re.fullmatch(r"\s*(`[^`]+`|[^=]+?)\s*=(.*)", text, re.DOTALL) for text in texts]
     if not all(pairs):
@@ -192,6 +210,12 @@ LEVEL = Option(
     help="The intervals' level; 0.95 by default.",
 )
 EXPONENTIATE = Option("--exponentiate", is_flag=True, help="Give odds ratios or rate ratios.")
+METHOD = Option("--method", type=click.Choice(["profile", "wald"]), help="For a glm; profile by default, as in R.")
+TYPE = Option("--type", "scale", type=click.Choice(["response", "link"]), help="A glm's scale; response by default.")
+BACK_TRANSFORM = Option("--back-transform", is_flag=True, help="Give a logged response in its own units.")
+OVER = Option(
+    "--over", metavar="COL", shell_complete=complete_columns, help="Average over the rows of each level apart."
+)
 CI = Option("--ci", is_flag=True, help="Give confidence intervals.")
 KEEP = Option(
     "--keep", metavar="TERMS", multiple=True, help="Show only these terms, coefficients or columns; * is any text."

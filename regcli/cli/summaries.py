@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,25 +21,49 @@ from regcli.notes import Notes
 from regcli.render.text.summary import summary_text
 
 if TYPE_CHECKING:
-    from regcli.model.baseline import Baseline
     from regcli.model.model_set import Model
 
 
 class Wishes(NamedTuple):
     exponentiate: bool
     in_words: bool
+    level: float | None
+    """That of the intervals, if they are wanted."""
+    method: str | None
 
     def check(self, spec: Spec) -> None:
         if self.exponentiate:
             summary.check_exponentiable(spec)
 
 
-def _result(
-    fit: Fit, baseline: Baseline | None, residuals: Callable[[], ResidualSummary] | None, wishes: Wishes
-) -> Result:
-    reading = []
+def _coefficients(fit: Fit, fitted: FitWithRows | None, wishes: Wishes, notes: Notes) -> Callable[[], ResultTable]:
+    plain = partial(summary.coefficients, fit, wishes.exponentiate)
+    if wishes.level is None:
+        return plain
+    from regcli.analysis import confint
+
+    bounds = confint.bounds(fit, fitted, wishes.method, wishes.level, notes)
+    return lambda: plain().beside(confint.intervals(fit, bounds, wishes.exponentiate).only("conf_low", "conf_high"))
+
+
+def _reading(fit: Fit, source: FitWithRows | Model, fitted: FitWithRows | None) -> list[str]:
+    from regcli.analysis.explain import explain
+    from regcli.model.baseline import readable_baseline
+
+    return explain(fit, readable_baseline(source) if isinstance(source, FitWithRows) else source.baseline, fitted)
+
+
+def _result(source: FitWithRows | Model, fitted: FitWithRows | None, wishes: Wishes, notes: Notes) -> Result:
+    """A model that is saved, or about to be, has part of the work done. One that was read has no rows."""
+    fit = source.fit
+    residuals: Callable[[], ResidualSummary] | None = None
+    if isinstance(source, FitWithRows):
+        residuals = partial(summary.residual_summary, source) if fit.has(Ability.ADDITIVE_ERRORS) else None
+    elif known := source.residuals:
+        residuals = partial(replace, known)
+    reading = _reading(fit, source, fitted) if wishes.in_words else []
     tables: dict[str, Callable[[], ResultTable]] = {
-        "coefficients": partial(summary.coefficients, fit, wishes.exponentiate),
+        "coefficients": _coefficients(fit, fitted, wishes, notes),
         "model": partial(summary.model, fit),
     }
     if residuals:
@@ -48,39 +73,23 @@ def _result(
         tables["instruments"] = partial(summary.instruments, fit)
     if fit.effects:
         tables["absorbed"] = partial(summary.absorbed, fit)
-    if wishes.in_words and baseline:
-        from regcli.analysis.explain import explain
-
-        reading = explain(fit, baseline)
+    if wishes.in_words:
         tables["explanation"] = partial(ResultTable.of, {"sentence": reading})
 
     def text(digits: int | None) -> str:
-        shown = summary.Summary(
-            fit, tables["coefficients"](), wishes.exponentiate, residuals() if residuals else None, reading
+        coefficients, quartiles = tables["coefficients"](), residuals() if residuals else None
+        return summary_text(
+            summary.Summary(fit, coefficients, wishes.exponentiate, quartiles, reading, wishes.level), digits
         )
-        return summary_text(shown, digits)
 
     return Result(tables, text)
 
 
-def _result_of(model: Model, wishes: Wishes) -> Result:
-    residuals = model.residuals
-    return _result(model.fit, model.baseline, (lambda: residuals) if residuals else None, wishes)
-
-
 def print_fit(session: Session, path: str, formula: str, wishes: Wishes) -> None:
-    def analyse(fitted: FitWithRows, notes: Notes) -> Result:
-        baseline = None
-        if wishes.in_words:
-            from regcli.model.baseline import readable_baseline
-
-            baseline = readable_baseline(fitted)
-        residuals = partial(summary.residual_summary, fitted) if fitted.fit.has(Ability.ADDITIVE_ERRORS) else None
-        return _result(fitted.fit, baseline, residuals, wishes)
-
     spec, table = load_one(session, path, formula)
     wishes.check(spec)
-    session.output.results(session.by, each_fit(session, spec, table, analyse))
+    results = each_fit(session, spec, table, lambda fitted, notes: _result(fitted, fitted, wishes, notes))
+    session.output.results(session.by, results)
 
 
 def fit_and_save(session: Session, path: str, formula: str, target: str, wishes: Wishes) -> None:
@@ -89,11 +98,15 @@ def fit_and_save(session: Session, path: str, formula: str, target: str, wishes:
     saver = Saver(session, path, formula)
     wishes.check(saver.spec)
 
+    def analyse(fitted: FitWithRows, notes: Notes) -> tuple[Model, Result]:
+        model = saver.model(fitted, notes)
+        return model, _result(model, fitted, wishes, notes)
+
     def results() -> Iterator[tuple[Key, Result]]:
-        for key, model in each_fit(session, saver.spec, saver.table, saver.model):
+        for key, (model, result) in each_fit(session, saver.spec, saver.table, analyse):
             if model.fit.converged:
                 saver.models.groups[key] = model
-            yield key, _result_of(model, wishes)
+            yield key, result
 
     show = session.output.prepare(session.by, results())
     saver.write(target)
@@ -113,4 +126,5 @@ def print_saved(session: Session, path: str, wishes: Wishes) -> None:
     for key, model in models.groups.items():
         for warning in model.warnings:
             session.notes.warn(f"{group_name(models.by, key)}: {warning}" if key else warning)
-    session.output.results(models.by, ((key, _result_of(model, wishes)) for key, model in models.groups.items()))
+    results = ((key, _result(model, None, wishes, session.notes)) for key, model in models.groups.items())
+    session.output.results(models.by, results)

@@ -31,7 +31,7 @@ from regcli.numeric.moments import Moments
 
 # Scores are capped so that one far value cannot pass for a shift.
 _CAP = 3.0
-_MOST_LEVELS_KEPT = 50
+_MOST_LEVELS_KEPT, _FIRST_ROWS = 50, 100
 _OVERDISPERSION_ALPHA = 0.01
 
 
@@ -120,26 +120,33 @@ def add_typical_values(baseline: Baseline, frame: Frame, with_medians: bool) -> 
             baseline.commonest[name] = min(filter(math.isfinite, counts), key=lambda value: (-counts[value], value))
 
 
-def _few_values(labels: Sequence[str], rows: ModelRows) -> list[set[float]]:
-    """For each variable, all its values if they are at most two, and otherwise three of them."""
-    found = []
-    for values in map(rows.with_weight().numbers, labels):
+@dataclass(frozen=True)
+class FewValues:
+    """All the values of some numbers if they are at most two, and otherwise some more than two."""
+
+    values: frozenset[float]
+
+    @classmethod
+    def of(cls, numbers: Floats) -> FewValues:
         few: set[float] = set()
-        while len(values) and len(few) < 3:
-            few.add(float(values[0]))
-            values = values[values != values[0]]
-        found.append(few)
-    return found
+        # The first few rows nearly always settle it.
+        for rest in (numbers[:_FIRST_ROWS], numbers):
+            while len(few) < 3 and len(rest := rest[~np.isnan(rest) & ~np.isin(rest, list(few))]):
+                few.add(float(rest[0]))
+        return cls(frozenset(few))
+
+    def __add__(self, other: FewValues) -> FewValues:
+        return self if len(self.values) > 2 else FewValues(self.values | other.values)
+
+    @property
+    def pair(self) -> tuple[float, float] | None:
+        return (min(self.values), max(self.values)) if len(self.values) == 2 else None
 
 
 def two_values(data: Dataset[ModelRows], labels: Sequence[str]) -> dict[str, tuple[float, float]]:
     """Of those numeric variables that have only two."""
-
-    def merged(first: list[set[float]], second: list[set[float]]) -> list[set[float]]:
-        return [a if len(a) > 2 else a | b for a, b in zip(first, second, strict=True)]
-
-    found = zip(labels, data.fold(partial(_few_values, labels), merged), strict=True)
-    return {label: (min(values), max(values)) for label, values in found if len(values) == 2}
+    found = data.fold(lambda rows: list(map(FewValues.of, map(rows.with_weight().numbers, labels))), add_each)
+    return {label: few.pair for label, few in zip(labels, found, strict=True) if few.pair}
 
 
 def readable_baseline(fitted: FitWithRows) -> Baseline:

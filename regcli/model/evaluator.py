@@ -104,14 +104,17 @@ class Evaluator:
         variables = {label: value(node, scopes.terms) for label, node in nodes.items()}
         offsets = [amount(node) for node in formula.main.offsets]
         weights = amount(spec.weights) if spec.weights and Role.WEIGHTS in roles else None
-        keys = spec.keys if Role.KEYS in roles else ()
+        keys = {}
+        if Role.KEYS in roles:
+            keys = {name: chunk.columns[name] for name in spec.carried}
+            keys |= {name: as_column(value(Name(name), scopes.subset)) for name in spec.keys}
         rows = ModelRows({label: as_column(found) for label, found in variables.items()}, chunk.rows).having(
             response=response,
             weights=weights,
             offset=np.sum(offsets, axis=0) if offsets else None,
             time=amount(spec.time, scopes.subset) if spec.time and Role.KEYS in roles else None,
             inputs={name: chunk.columns[name] for name in spec.inputs if name in chunk.columns},
-            keys={name: as_column(value(Name(name), scopes.subset)) for name in keys},
+            keys=keys,
         )
         bases = {label: Coding(tuple(found.suffixes)) for label, found in variables.items() if isinstance(found, Basis)}
         return Evaluation(rows, gaps, bases)

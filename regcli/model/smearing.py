@@ -10,12 +10,13 @@ from functools import partial
 import numpy as np
 
 from regcli.model.estimators.estimator import Ability
-from regcli.model.fit import FitWithRows, RowFit
+from regcli.model.fit import Fit, FitWithRows, RowFit
 from regcli.model.logarithm import logarithm
 from regcli.model.regression import least_squares
 from regcli.model.rows import ModelRows
 from regcli.numeric.arrays import Floats
 from regcli.numeric.distributions import chi_squared_p_value
+from regcli.numeric.families import Link
 from regcli.numeric.matrix import Matrix
 
 _ALPHA = 0.01
@@ -56,6 +57,21 @@ def _spread_of_variance(fitted: FitWithRows) -> float:
 def _squares(on_rows: Callable[[ModelRows], RowFit], rows: ModelRows) -> float:
     residuals = on_rows(rows.with_weight()).residuals
     return float(residuals @ residuals)
+
+
+def unlogging(fit: Fit, factor: Floats | float) -> Link:
+    """The link between a logged response and its own units, in which its exponential is multiplied by `factor`."""
+    logged = logarithm(fit.formula.response)
+    assert logged
+    inner, rate = logged.of, logged.log_of_base
+    centre = fit.evaluator.scopes.response.centres.get(inner.quantity.text, 0.0)
+    return Link(
+        "logged",
+        apply=lambda mu: np.log(((mu - centre) * inner.factor + inner.added) / factor) / rate,
+        mean=lambda eta: inner.undo(np.exp(eta * rate) * factor) + centre,
+        slope=lambda eta, mu: np.exp(eta * rate) * factor * rate / inner.factor,
+        curvature=lambda eta, mu: np.exp(eta * rate) * factor * rate**2 / inner.factor,
+    )
 
 
 def smearing(fitted: FitWithRows) -> Smearing | None:

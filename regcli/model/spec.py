@@ -40,6 +40,8 @@ class Spec:
     companions: tuple[Formula, ...] = ()
     """Other models, whose missing rows this one must leave out as well."""
     data_name: str = "data"
+    carried: tuple[str, ...] = ()
+    """Columns that the rows keep as keys for a command's own use. A gap in one leaves no row out."""
 
     @property
     def family(self) -> Family:
@@ -83,7 +85,7 @@ class Spec:
     def names(self) -> list[str]:
         """Every column that is named, even if only to be removed."""
         nodes = filter(None, [self.formula.tree, self.weights, self.subset, self.time])
-        return [name for node in nodes for name in node.names if name != DOT] + list(self.keys)
+        return [name for node in nodes for name in node.names if name != DOT] + [*self.keys, *self.carried]
 
     def check(self) -> None:
         if self.vcov.is_robust:
@@ -126,7 +128,7 @@ class Spec:
         keys = {id(node) for effect in self.formula.absorbed for node in effect.keys}
         nodes = (*self.nodes, *self.conditions)
         pairs = [pair for node in nodes for pair in uses_in(node, "label" if id(node) in keys else "value")]
-        pairs += [(name, "label") for name in self.keys]
+        pairs += [(name, "label") for name in (*self.keys, *self.carried)]
         uses = {name: use for name, use in strictest(pairs).items() if is_column(name, source)}
         removed = self.formula.main.removed
         require_columns(uses, source, [*self.nodes, *self.conditions])

@@ -56,7 +56,7 @@ model <- function(name, formula, family = NULL, link = NULL, weights = NULL, sub
   } else if (startsWith(vcov, "cluster:")) {
     cluster <- rows[[pieces(vcov, ":")[2]]]
     covariance <- sandwich::vcovCL(fit, cluster, type = if (is.null(family)) "HC1" else "HC0")
-    df <- length(unique(cluster)) - 1
+    if (is.finite(df)) df <- length(unique(cluster)) - 1
   } else {
     covariance <- sandwich::vcovHC(fit, toupper(vcov))
   }

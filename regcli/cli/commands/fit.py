@@ -7,6 +7,7 @@ import click
 from regcli.cli import options
 from regcli.cli.command import OPTIONAL_FORMULA, SOURCE, define
 from regcli.cli.options import Option
+from regcli.errors import UsageError
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -26,12 +27,23 @@ if TYPE_CHECKING:
         "--save", type=click.Path(readable=False), metavar="MODEL.json", help="Save the model for predict and check."
     ),
     Option("--explain", is_flag=True, help="Add a reading of the model in plain words."),
+    options.CI,
+    options.LEVEL,
+    options.METHOD,
     options.EXPONENTIATE,
     *options.MODEL,
     *options.USUAL,
 )
 def command(
-    session: Session, data: str, formulas: Sequence[str], save: str | None, explain: bool, exponentiate: bool
+    session: Session,
+    data: str,
+    formulas: Sequence[str],
+    save: str | None,
+    explain: bool,
+    ci: bool,
+    level: float,
+    method: str | None,
+    exponentiate: bool,
 ) -> None:
     """Fit a linear model, or with --family a generalised one, and print what R's summary() prints.
 
@@ -40,7 +52,9 @@ def command(
     """
     from regcli.cli import summaries
 
-    wishes = summaries.Wishes(exponentiate, explain)
+    if not ci and (method or level != options.USUAL_LEVEL):
+        raise UsageError(f"{'--method' if method else '--level'} is for --ci, which is not given")
+    wishes = summaries.Wishes(exponentiate, explain, level if ci else None, method)
     if not formulas:
         summaries.print_saved(session, data, wishes)
     elif save:

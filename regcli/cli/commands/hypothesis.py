@@ -16,8 +16,11 @@ if TYPE_CHECKING:
 
 
 @define(
-    "Test linear restrictions on the coefficients",
-    ["regcli hypothesis sample_data/Utilities.csv \"ccf ~ temp\" -t 'temp = -3'"],
+    "Test restrictions on the coefficients",
+    [
+        "regcli hypothesis sample_data/Utilities.csv \"ccf ~ temp\" -t 'temp = -3'",
+        "regcli hypothesis sample_data/Utilities.csv \"ccf ~ temp\" -t '-(Intercept) / temp'",
+    ],
     SOURCE,
     OPTIONAL_FORMULA,
     Option(
@@ -27,30 +30,31 @@ if TYPE_CHECKING:
         metavar="EQUATION",
         multiple=True,
         required=True,
-        help="A restriction, as in 'a = 2 * b'. Repeatable.",
+        help="A restriction, as in 'a = 2 * b' or 'a / b = 1'; or a term, for all its columns. Repeatable.",
     ),
+    options.LEVEL,
     *options.MODEL,
     *options.USUAL,
 )
-def command(session: Session, data: str, formulas: Sequence[str], tests: Sequence[str]) -> None:
-    """Test each restriction, and all of them jointly, as car's linearHypothesis() does.
+def command(session: Session, data: str, formulas: Sequence[str], tests: Sequence[str], level: float) -> None:
+    """Test each restriction, and all of them jointly, as car's linearHypothesis() and deltaMethod() do.
 
-    Coefficients are named as fit prints them. The tables are hypothesis and restrictions.
+    Coefficients are named as fit prints them, and no right side means = 0. The tables are hypothesis and restrictions.
     """
     from functools import partial
 
     from regcli.analysis.hypothesis import test_restrictions
     from regcli.cli.models import each_estimate
     from regcli.cli.output import Result
-    from regcli.render.text.tests import hypothesis_text
+    from regcli.render.text.hypothesis import hypothesis_text
 
     def analyse(fit: Fit, fitted: FitWithRows | None, notes: Notes) -> Result:
         try:
-            tables = test_restrictions(fit, tests)
+            tables = test_restrictions(fit, tests, level, notes)
         except UsageError as error:
             # One group may lack a level that the others have.
             raise DataError(error.message, error.hint) if session.by else error from None
-        return Result.of(tables, partial(hypothesis_text, fit, tables))
+        return Result.of(tables, partial(hypothesis_text, fit, tables, level))
 
     results = each_estimate(session, data, formulas, lambda spec: None, analyse)
     session.output.results(session.by, results)

@@ -35,8 +35,8 @@ if TYPE_CHECKING:
     ),
     options.LEVEL,
     Option("--se", is_flag=True, help="Add the standard error of the fit."),
-    Option("--type", "scale", type=click.Choice(["response", "link"]), help="A glm's scale; response by default."),
-    Option("--back-transform", is_flag=True, help="Give a logged response in its own units."),
+    options.TYPE,
+    options.BACK_TRANSFORM,
     *options.MODEL,
     *options.USUAL,
 )
@@ -65,8 +65,6 @@ def command(
         raise UsageError("only one input can be standard input")
     if level != options.USUAL_LEVEL and not interval:
         raise UsageError("--level is for an interval", "Add --interval confidence or --interval prediction.")
-    if back_transform and scale == "link":
-        raise UsageError("give --back-transform or --type link, not both")
     request = Request(interval, level, se, scale == "link", back_transform)
     if ahead:
         if not formulas:

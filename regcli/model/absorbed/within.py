@@ -47,6 +47,10 @@ class Within:
         block -= total_of(self.absorbed, self.effects, rows).T
         return block, weights
 
+    def explained(self, rows: ModelRows) -> Floats:
+        """The effects in each column, for these rows."""
+        return np.asarray(total_of(self.absorbed, self.effects, rows).T + self.shift[:, None])
+
     def combined(self, factors: Floats) -> list[Floats]:
         """The effects in a combination of the columns."""
         values = [each @ factors for each in self.effects]

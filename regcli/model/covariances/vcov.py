@@ -31,7 +31,8 @@ class Scores:
     data: Dataset[ModelRows]
     on_rows: Callable[[ModelRows], RowFit]
     bread: Covariance
-    observations: int
+    rank: int
+    """Without any absorbed effects."""
     df_residual: int
     """With absorbed effects, as fixest counts them."""
     df_test: float
@@ -50,9 +51,11 @@ class Scores:
         if frame.absorbed:
             counted = frame.observations - solution.rank - counted_as_fixest(frame.absorbed)
             df_residual = counted if counted > 0 else df_residual
-        return cls(
-            frame.weighted_data(), on_rows, solution.unscaled, frame.observations, df_residual, df_residual, frame
-        )
+        return cls(frame.weighted_data(), on_rows, solution.unscaled, solution.rank, df_residual, df_residual, frame)
+
+    @property
+    def observations(self) -> int:
+        return self.frame.observations
 
     @property
     def panel(self) -> tuple[str, ...]:
@@ -66,7 +69,7 @@ class Scores:
         """Beside that for the number of clusters. `nested` names the effects whose levels each lie in one cluster."""
         if not self.frame.spec.estimator.corrects_clusters_for_coefficients:
             return 1.0
-        uncounted = self.observations - self.bread.root.shape[1] - counted_as_fixest(self.absorbed, nested)
+        uncounted = self.observations - self.rank - counted_as_fixest(self.absorbed, nested)
         return (self.observations - 1) / (max(uncounted, self.df_residual) if nested else self.df_residual)
 
     def totals(self, groups: Grouping, keys: Sequence[str]) -> Floats:

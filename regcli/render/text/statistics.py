@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
-from regcli.render.grid import matrix_lines
+from regcli.analysis.table import ResultTable
+from regcli.render.grid import matrix_lines, padded
 from regcli.render.numbers import Numbers, format_column, format_p_values, rounded, stars, zapped
 
 Role = Literal["estimate", "test", "size", "count", "p"]
@@ -18,7 +19,8 @@ def _estimates(values: Numbers, digits: int) -> list[str]:
     return format_column(rounded(values, max(1, digits - 1 - math.floor(math.log10(smallest)))), digits)
 
 
-def statistics_lines(names: Sequence[str], columns: Columns, digits: int, missing: str) -> list[str]:
+def _cells(columns: Columns, digits: int, missing: str) -> tuple[list[tuple[str, list[str]]], list[str]]:
+    """Each column's heading and cells, with any stars; and the lines that explain those."""
     test_digits = min(max(digits - 1, 1), 5)
     shared = iter(_estimates([value for _, role, values in columns if role == "estimate" for value in values], digits))
     cells: list[list[str]] = []
@@ -40,6 +42,38 @@ def statistics_lines(names: Sequence[str], columns: Columns, digits: int, missin
     table = [(heading, texts) for (heading, _, _), texts in zip(columns, cells, strict=True)]
     p_values = columns[-1][2] if columns[-1][1] == "p" else []
     if not any(p is not None and p < 0.1 for p in p_values):
-        return matrix_lines(names, table)
+        return table, []
     marks = list(map(stars, p_values))
-    return [*matrix_lines(names, [*table, ("", [mark.ljust(max(map(len, marks))) for mark in marks])]), "---", _LEGEND]
+    return [*table, ("", [mark.ljust(max(map(len, marks))) for mark in marks])], ["---", _LEGEND]
+
+
+def statistics_lines(names: Sequence[str], columns: Columns, digits: int, missing: str) -> list[str]:
+    table, legend = _cells(columns, digits, missing)
+    return [*matrix_lines(names, table), *legend]
+
+
+def tail_headings(level: float) -> list[str]:
+    """As R heads the ends of an interval."""
+    tails = format_column([50 * (1 - level), 50 * (1 + level)], 3)
+    shares = tails if "e" not in tails[0] else [f"{50 * (1 + side * level):.10g}" for side in (-1, 1)]
+    return [f"{share.strip()} %" for share in shares]
+
+
+def interval_lines(
+    labels: Sequence[tuple[str, Sequence[str]]],
+    table: ResultTable,
+    level: float,
+    df: float,
+    digits: int,
+    is_exponentiated: bool = False,
+) -> list[str]:
+    """Estimates with their intervals and any p-values, on one line each. The test statistic gives way to them."""
+    headings = {"estimate": "exp(Est.)"} if is_exponentiated else {"estimate": "Estimate", "std_error": "Std. Error"}
+    headings |= dict(zip(("conf_low", "conf_high"), tail_headings(level), strict=True))
+    columns: list[tuple[str, Role, Numbers]] = [(text, "estimate", table.column(key)) for key, text in headings.items()]
+    if "p_value" in table.columns:
+        columns.append((f"Pr(>|{'z' if math.isinf(df) else 't'}|)", "p", table.column("p_value")))
+    figures, legend = _cells(columns, digits, "NA")
+    blocks = [padded([heading, *cells], left=True) for heading, cells in labels]
+    blocks += [padded([heading, *cells]) for heading, cells in figures]
+    return [*(" ".join(line).rstrip() for line in zip(*blocks, strict=True)), *legend]

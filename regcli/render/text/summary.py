@@ -11,7 +11,7 @@ from regcli.render.grid import matrix_lines, named_vector_lines
 from regcli.render.numbers import format_column, zapped
 from regcli.render.text.layouts import LAYOUTS
 from regcli.render.text.lines import lines_to_text, vcov_lines, wrapped
-from regcli.render.text.statistics import Columns, statistics_lines
+from regcli.render.text.statistics import Columns, interval_lines, statistics_lines, tail_headings
 
 
 def _residual_lines(fit: Fit, residuals: ResidualSummary, digits: int) -> list[str]:
@@ -29,14 +29,19 @@ def _coefficient_lines(summary: Summary, digits: int) -> list[str]:
     if not fit.design.width:
         return ["No Coefficients"]
     letter, aliased = "z" if math.isinf(fit.df_test) else "t", int((~fit.is_estimated).sum())
-    columns: Columns = [
-        ("exp(Est.)" if summary.is_exponentiated else "Estimate", "estimate", table.column("estimate")),
-        ("Std. Error", "estimate", table.column("std_error")),
-        (f"{letter} value", "test", table.column("statistic")),
-        (f"Pr(>|{letter}|)", "p", table.column("p_value")),
-    ]
+    if summary.level:
+        labels = [("", fit.design.names)]
+        lines = interval_lines(labels, table, summary.level, fit.df_test, digits, summary.is_exponentiated)
+    else:
+        columns: Columns = [
+            ("exp(Est.)" if summary.is_exponentiated else "Estimate", "estimate", table.column("estimate")),
+            ("Std. Error", "estimate", table.column("std_error")),
+            (f"{letter} value", "test", table.column("statistic")),
+            (f"Pr(>|{letter}|)", "p", table.column("p_value")),
+        ]
+        lines = statistics_lines(fit.design.names, columns, digits, "NA")
     heading = f"Coefficients: ({aliased} not defined because of singularities)" if aliased else "Coefficients:"
-    return [heading, *statistics_lines(fit.design.names, columns, digits, "NA"), *vcov_lines(fit)]
+    return [heading, *lines, *vcov_lines(fit)]
 
 
 def summary_text(summary: Summary, digits: int | None) -> str:
@@ -55,8 +60,6 @@ def summary_text(summary: Summary, digits: int | None) -> str:
 
 
 def confint_text(fit: Fit, table: ResultTable, level: float, digits: int | None) -> str:
-    tails = format_column([50 * (1 - level), 50 * (1 + level)], 3)
-    headings = tails if "e" not in tails[0] else [f"{50 * (1 + side * level):.10g}" for side in (-1, 1)]
     bounds = (format_column(table.column(name), digits or 7) for name in ("conf_low", "conf_high"))
-    columns = [(f"{heading.strip()} %", cells) for heading, cells in zip(headings, bounds, strict=True)]
+    columns = list(zip(tail_headings(level), bounds, strict=True))
     return lines_to_text(matrix_lines(table.column("term"), columns) + vcov_lines(fit))

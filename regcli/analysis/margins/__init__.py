@@ -1,0 +1,1 @@
+"""Average predictions and slopes, with some predictors set to other values."""

@@ -1,0 +1,230 @@
+"""One pass for any number of average predictions and slopes, with their gradients in the coefficients."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from regcli import limits
+from regcli.analysis.delta import Estimates
+from regcli.analysis.margins.focals import Focal, input_names
+from regcli.analysis.margins.parameters import parameters_of, with_absorbed
+from regcli.analysis.margins.parts import Inputs, Part, Scenario, SetRows
+from regcli.analysis.margins.slopes import rates
+from regcli.analysis.pictures.fitted import response_name
+from regcli.data.chunk import is_missing
+from regcli.data.factors import Levels, as_factor
+from regcli.design.design import Design
+from regcli.errors import DataError, UsageError
+from regcli.formula.terms import indicator
+from regcli.model.fit import Fit, FitWithRows, with_offset
+from regcli.model.logarithm import logarithm
+from regcli.model.rows import ModelRows
+from regcli.notes import Notes, counted
+from regcli.numeric.arrays import Floats, Integers, Mask
+from regcli.numeric.families import Link
+from regcli.numeric.matrix import Matrix
+
+
+class Quantity(NamedTuple):
+    """The prediction under a scenario, or its slope in one number."""
+
+    scenario: Scenario
+    slope_in: Focal | None = None
+
+
+@dataclass(frozen=True)
+class Over:
+    """The column for whose every level the averages are taken apart."""
+
+    name: str
+    is_date: bool
+    labels: list[str]
+
+    @classmethod
+    def of(cls, name: str, fitted: FitWithRows, notes: Notes) -> Over:
+        data, is_date = fitted.frame.weighted_data(), name in fitted.frame.table.dates
+        levels = data.fold(lambda rows: Levels.of(as_factor(rows.key(name), is_date), limits.AVERAGES))
+        if levels.overflows or not levels.counts:
+            count = levels.how_many() if levels.counts else "no"
+            raise DataError(f"--over {name} has {count} values in the rows used; it may have 1 to {limits.AVERAGES:,}")
+        if missing := data.rows - levels.counts.total():
+            notes.note(f"{counted(missing, 'row')} with a missing {name} count in the fit, but in no average")
+        return cls(name, is_date, levels.ordered())
+
+    def codes(self, rows: ModelRows) -> Integers:
+        """A missing value has the code after the last."""
+        factor, index = as_factor(rows.key(self.name), self.is_date), self._index
+        return factor.lookup([index.get(level, len(index)) for level in factor.levels], len(index))
+
+    @cached_property
+    def _index(self) -> dict[str, int]:
+        return {label: code for code, label in enumerate(self.labels)}
+
+
+class _Piece(NamedTuple):
+    """Part of each row's gradient: some columns of a matrix, times a factor."""
+
+    matrix: Matrix
+    factors: Floats
+    columns: Mask | bool = True
+
+
+class _PerRow(NamedTuple):
+    values: Floats
+    weights: Floats
+    by_predictor: Floats
+    """The derivative of each value in the row's linear predictor."""
+    pieces: list[_Piece]
+
+
+def _columns_with(design: Design, label: str) -> Mask:
+    """Those that a variable multiplies."""
+    main, columns = design.formula.main, np.zeros(design.width, bool)
+    for term, own in zip(main.terms, design.term_columns, strict=True):
+        calls = filter(None, (indicator(main.variables[each]) for each in term))
+        columns[own] = label in (*term, *(call.multiplier.text for call in calls if call.multiplier))
+    return columns
+
+
+@dataclass
+class _Predictions:
+    """Of some rows under one scenario."""
+
+    state: SetRows
+    scale: Link
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        return self.state.fit.design.matrix(self.state.rows).shifted(self.state.fit.covariance.shift)
+
+    @cached_property
+    def eta(self) -> Floats:
+        fit, rows = self.state.fit, self.state.rows
+        coefficients = fit.linear.about(fit.covariance.shift).coefficients
+        return fit.with_effects(with_offset(self.matrix.dot(coefficients), rows), rows)
+
+    @cached_property
+    def means(self) -> Floats:
+        return self.scale.mean(self.eta)
+
+    def own(self) -> _PerRow:
+        slopes = self.scale.slope(self.eta, self.means)
+        return _PerRow(self.means, self.state.rows.weights_or_ones, slopes, [_Piece(self.matrix, slopes)])
+
+    def slope(self, focal: Focal, steps: Sequence[Part]) -> _PerRow:
+        """Each term is a product of variables, so its derivative has one variable's derivative in its place."""
+        fit, rows = self.state.fit, self.state.rows
+        is_linear = self.scale.is_identity
+        slopes = np.ones(len(rows)) if is_linear else self.scale.slope(self.eta, self.means)
+        rise, pieces = np.zeros(len(rows)), []
+        for label, rate in rates(self.state, focal, steps):
+            if label is None:
+                rise += rate
+                continue
+            matrix, columns = fit.design.matrix(rows.adding({label: rate})), _columns_with(fit.design, label)
+            rise += matrix.dot(fit.linear.coefficients * columns)
+            pieces.append(_Piece(matrix, slopes, columns))
+        bend = np.zeros(len(rows))
+        if not is_linear:
+            bend = self.scale.curvature(self.eta, self.means) * rise
+            pieces.append(_Piece(self.matrix, bend))
+        is_known = ~is_missing(self.state.inputs.value(focal.part, fit))
+        return _PerRow(slopes * rise, rows.weights_or_ones * is_known, bend, pieces)
+
+
+@dataclass(frozen=True)
+class _Averager:
+    """It holds no rows, so it can travel to a cluster."""
+
+    fit: Fit
+    scale: Link
+    names: Sequence[str]
+    quantities: Sequence[Quantity]
+    steps: Sequence[Part]
+    over: Over | None
+
+    def _each(self, rows: ModelRows) -> Iterator[_PerRow]:
+        state, scenario = SetRows(self.fit, rows, Inputs.of(rows, self.names)), None
+        for quantity in self.quantities:
+            if quantity.scenario is not scenario:
+                scenario = quantity.scenario
+                predictions = _Predictions(state.under(scenario), self.scale)
+            yield predictions.slope(quantity.slope_in, self.steps) if quantity.slope_in else predictions.own()
+
+    def sums(self, rows: ModelRows) -> Floats:
+        """For each quantity and level of `over`: the weight, and the weighted sums of the values and gradients."""
+        count = len(self.over.labels) if self.over else 1
+        codes = self.over.codes(rows) if self.over else None
+
+        def totals(matrix: Matrix, factors: Floats) -> Floats:
+            if codes is None:
+                return matrix.sums(factors)[None]
+            return matrix.shifted(np.zeros(matrix.width)).scale(factors).group_sums(codes, count + 1)[:count]
+
+        sums = np.zeros((len(self.quantities), count, 2 + self.fit.design.width))
+        for own, each in zip(sums, self._each(rows), strict=True):
+            own[:, :2] = totals(Matrix.of(np.array([np.ones(len(rows)), each.values])), each.weights)
+            for matrix, factors, columns in each.pieces:
+                own[:, 2:] += totals(matrix, factors * each.weights) * columns
+        return sums.reshape(-1, sums.shape[-1])
+
+    def loads(self, weights: Floats, rows: ModelRows) -> Floats:
+        """The derivative of each average in each row's linear predictor. `weights` are the averages' totals."""
+        loads = np.array([each.by_predictor * each.weights for each in self._each(rows)])
+        if self.over:
+            is_own = self.over.codes(rows) == np.arange(len(self.over.labels))[:, None]
+            loads = (loads[:, None] * is_own).reshape(len(weights), len(rows))
+        return np.asarray(loads / np.where(weights > 0, weights, np.inf)[:, None])
+
+
+def check_count(count: int) -> None:
+    if count > limits.AVERAGES:
+        hint = "Name fewer predictors with --of, or fewer values with --at."
+        raise UsageError(f"this takes {count:,} averages; the limit is {limits.AVERAGES:,}", hint)
+
+
+@dataclass(frozen=True)
+class Averaging:
+    """Over the rows of a fit, with its weights."""
+
+    fitted: FitWithRows
+    scale: Link
+    focals: Sequence[Focal] = field(default=())
+    over: Over | None = None
+
+    @property
+    def subject(self) -> str:
+        """What is predicted, on this scale."""
+        fit, link = self.fitted.fit, self.fitted.fit.family.link
+        if self.scale.name == link.name:
+            return response_name(fit)
+        if self.scale.is_identity:
+            return f"the {link.name} of {response_name(fit)}"
+        logged = logarithm(fit.formula.response)
+        assert logged
+        return logged.of.quantity.text
+
+    @property
+    def groups(self) -> int:
+        return len(self.over.labels) if self.over else 1
+
+    def estimates(self, quantities: Sequence[Quantity], for_differences: bool = False) -> Estimates:
+        """One for each quantity and level of `over`, of which the level varies fastest.
+
+        Predictions that are only `for_differences` among them need no errors from what they share.
+        """
+        check_count(len(quantities) * self.groups)
+        fitted, fit = self.fitted, self.fitted.fit
+        steps = [focal.part for focal in self.focals if focal.part.step]
+        averager = _Averager(fit, self.scale, input_names(fitted), quantities, steps, self.over)
+        sums = fitted.frame.weighted_data().fold(averager.sums)
+        weights, means = sums[:, 0], sums[:, 1:] / sums[:, :1]
+        estimates = Estimates(means[:, 0], means[:, 1:], parameters_of(fitted))
+        if fit.effects and not (for_differences and self.scale.is_identity):
+            return with_absorbed(estimates, fitted, partial(averager.loads, weights))
+        return estimates

@@ -1,0 +1,1 @@
+"""The sentences of --explain and of a report."""
