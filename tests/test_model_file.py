@@ -22,10 +22,15 @@ MODELS = [
 def test_a_loaded_model_gives_the_numbers_of_the_fresh_one(regcli, model):
     regcli("fit", GRID, *model, "--save", "model.json")
     for form in ("text", "json"):
-        fresh, loaded = (
-            regcli("fit", *source, "--explain", "-f", form).out for source in ([GRID, *model], ["model.json"])
-        )
+        fresh, loaded = (regcli("fit", *source, "-f", form).out for source in ([GRID, *model], ["model.json"]))
         assert loaded.partition('"notes"')[0] == fresh.partition('"notes"')[0]
+    fresh, loaded = (
+        regcli("fit", *source, "--explain", "-f", "json").column("explanation", "sentence")
+        for source in ([GRID, *model], ["model.json"])
+    )
+    # Average effects need the rows.
+    assert {each for each in loaded if "regcli effects" not in each} <= set(fresh)
+    assert [each for each in loaded if each.startswith("Where")] == [each for each in fresh if each.startswith("Where")]
     for command, *more in (
         ["predict", "--new", GRID, "--se", "--interval", "confidence"],
         ["confint", "--method", "wald"],

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from regcli.design.functions import traits
 from regcli.design.scope import Scope
 from regcli.errors import DataError, FormulaError, UsageError
 from regcli.formula.parser import parse
-from regcli.formula.syntax import Call, Chain, Literal, Node, Parenthesised, Unary
+from regcli.formula.syntax import Call, Chain, Literal, Node, Parenthesised, Unary, unspaced
 from regcli.model.fit import Fit, wald_statistic
 from regcli.notes import Notes, counted, listed, quoted
 from regcli.numeric.arrays import Floats
@@ -25,7 +24,6 @@ _EXAMPLE = "Write an equation of coefficients, as in -t 'a - 2 * b = 0' or -t 'e
 _FUNCTIONS = ("exp", "expm1", "log", "log2", "log10", "log1p", "sqrt", "sin", "cos", "tan", "asinh", "I")
 _NUDGE = 2.0**-200
 _DEPENDENT_BELOW = 1e-10
-_bare = partial(re.sub, r"[\s`]", "")
 
 
 class _Restriction(NamedTuple):
@@ -37,10 +35,10 @@ class _Restriction(NamedTuple):
 
 def _with_placeholders(text: str, names: Sequence[str]) -> str:
     """Coefficient names are not expressions (poly(x, 2)1, groupA-B), so they are found before parsing."""
-    spellings = {_bare(name): index for index, name in enumerate(names)}
+    spellings = {unspaced(name): index for index, name in enumerate(names)}
     longest_first = sorted(spellings, key=len, reverse=True)
     pattern = "|".join(r"[\s`]*".join(map(re.escape, spelling)) for spelling in longest_first if spelling) or "(?!)"
-    return re.sub(rf"(?<![\w.])`?(?:{pattern})`?(?![\w.])", lambda match: f" .b{spellings[_bare(match[0])]} ", text)
+    return re.sub(rf"(?<![\w.])`?(?:{pattern})`?(?![\w.])", lambda match: f" .b{spellings[unspaced(match[0])]} ", text)
 
 
 def _is_smooth(node: Node) -> bool:
@@ -115,13 +113,13 @@ def _equation(text: str, fit: Fit) -> _Restriction:
 
 def _term_columns(text: str, fit: Fit) -> list[int]:
     """Those of the term that is named, or failing that of the terms that use the column."""
-    main, typed = fit.formula.main, _bare(text)
-    if typed in map(_bare, fit.design.names):
+    main, typed = fit.formula.main, unspaced(text)
+    if typed in map(unspaced, fit.design.names):
         return []
     terms = list(zip(main.terms, fit.design.term_columns, strict=True))
-    found = [own for term, own in terms if sorted(_bare(":".join(term)).split(":")) == sorted(typed.split(":"))]
+    found = [own for term, own in terms if sorted(unspaced(":".join(term)).split(":")) == sorted(typed.split(":"))]
     found = found or [
-        own for term, own in terms if any(typed in map(_bare, main.variables[label].names) for label in term)
+        own for term, own in terms if any(typed in map(unspaced, main.variables[label].names) for label in term)
     ]
     return [column for own in found for column in own]
 

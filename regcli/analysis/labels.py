@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from regcli.analysis.shown import plain
 from regcli.design.design import Design, Segment
 from regcli.errors import UsageError
+from regcli.formula.syntax import unspaced
 from regcli.notes import listed, quoted
 
 _TIMES = " \N{MULTIPLICATION SIGN} "
@@ -26,7 +26,7 @@ def _split(text: str, names: Sequence[str]) -> tuple[list[str], str]:
     """The names that are meant, and their label. Either side may hold = too, so the longest name is taken."""
     for place in reversed([place for place, character in enumerate(text) if character == "="]):
         old, new = text[:place].strip(), text[place + 1 :].strip()
-        if meant := [old] if old in names else [name for name in names if plain(name) == plain(old)]:
+        if meant := [old] if old in names else [name for name in names if unspaced(name) == unspaced(old)]:
             if not new:
                 raise UsageError(f"--label {quoted(text)} gives no new name")
             return meant, new

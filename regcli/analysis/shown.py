@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from regcli.design.design import INTERCEPT, Design
 from regcli.errors import UsageError
+from regcli.formula.syntax import unspaced
 from regcli.notes import listed, quoted
 
 
@@ -30,19 +31,14 @@ def _coefficients(design: Design) -> Iterator[_Coefficient]:
             yield _Coefficient(design.names[place], label, columns)
 
 
-def plain(text: str) -> str:
-    """Without what two spellings of one name may differ in."""
-    return re.sub(r"[\s`]", "", text)
-
-
 def _named(word: str, coefficients: Sequence[_Coefficient]) -> set[str]:
     """A coefficient or a term; failing that, the terms that use a column, or a pattern with *."""
-    bare = plain(word)
+    bare = unspaced(word)
     pattern = "*".join(map(escape, bare.split("*")))
     return (
-        {each.name for each in coefficients if bare in (plain(each.name), plain(each.term))}
-        or {each.name for each in coefficients if bare in map(plain, each.columns)}
-        or {each.name for each in coefficients if fnmatchcase(plain(each.name), pattern)}
+        {each.name for each in coefficients if bare in (unspaced(each.name), unspaced(each.term))}
+        or {each.name for each in coefficients if bare in map(unspaced, each.columns)}
+        or {each.name for each in coefficients if fnmatchcase(unspaced(each.name), pattern)}
     )
 
 

@@ -133,6 +133,8 @@ class Function:
     subtracts_earlier: bool = False
     may_give_na: bool = False
     """An NA from a known argument is a missing value, not a fault."""
+    is_step: bool = False
+    """It moves in jumps, and so has no slope to speak of."""
     domain: str = ""
     """The condition under which its first argument gives a finite result."""
     log_base: float | None = None
@@ -147,7 +149,11 @@ def _numpy(name: str, **traits: Any) -> Function:
 
 
 def _factor(compute: Callable[..., Value], **traits: Any) -> Function:
-    return Function(compute, takes_labels=True, makes_levels=True, **traits)
+    return Function(compute, takes_labels=True, makes_levels=True, is_step=True, **traits)
+
+
+def _calendar(compute: Callable[..., Value]) -> Function:
+    return Function(compute, is_step=True)
 
 
 FUNCTIONS: dict[str, Function] = {
@@ -160,15 +166,16 @@ FUNCTIONS: dict[str, Function] = {
     "log10": _numpy("log10", domain="> 0", log_base=10.0),
     "log1p": _numpy("log1p", domain="> -1", log_base=math.e, log_added=1.0),
     "sqrt": _numpy("sqrt", domain=">= 0"),
-    **{name: _numpy(name) for name in ("exp", "expm1", "abs", "sign", "sin", "cos", "tan")},
+    **{name: _numpy(name) for name in ("exp", "expm1", "abs", "sin", "cos", "tan")},
     "asinh": _numpy("arcsinh"),
-    "floor": _numpy("floor", keeps_dates=True),
-    "ceiling": _numpy("ceil", keeps_dates=True),
-    "round": Function(_round, keeps_dates=True),
+    "sign": _numpy("sign", is_step=True),
+    "floor": _numpy("floor", keeps_dates=True, is_step=True),
+    "ceiling": _numpy("ceil", keeps_dates=True, is_step=True),
+    "round": Function(_round, keeps_dates=True, is_step=True),
     "pmin": Function(_parallel(np.minimum, np.fmin), keeps_dates=True),
     "pmax": Function(_parallel(np.maximum, np.fmax), keeps_dates=True),
     "ifelse": Function(_ifelse),
-    "is.na": Function(_is_na, takes_labels=True),
+    "is.na": Function(_is_na, takes_labels=True, is_step=True),
     "mean": Function(_statistic(lambda x: x.moments().mean, np.mean), keeps_dates=True),
     "sd": Function(_statistic(lambda x: x.moments().sd, _sd_of_constants)),
     "median": Function(_statistic(lambda x: x.quantiles([0.5])[0], np.median), keeps_dates=True),
@@ -181,7 +188,7 @@ FUNCTIONS: dict[str, Function] = {
     "bs": Function(transforms.b_spline),
     "splines::ns": Function(transforms.natural_spline),
     "splines::bs": Function(transforms.b_spline),
-    "cut": Function(factor_functions.cut, may_give_na=True),
+    "cut": Function(factor_functions.cut, may_give_na=True, is_step=True),
     "factor": _factor(factor_functions.factor, keeps_values=True, may_give_na=True),
     "as.factor": _factor(factor_functions.as_factor, keeps_values=True),
     "ordered": _factor(factor_functions.ordered, may_give_na=True),
@@ -191,16 +198,16 @@ FUNCTIONS: dict[str, Function] = {
     "as.numeric": Function(factor_functions.as_numeric, takes_labels=True, may_give_na=True),
     "lag": Function(_lag, looks_back=True, keeps_dates=True),
     "diff": Function(_diff, looks_back=True, subtracts_earlier=True),
-    "year": Function(part_of_date(lambda dates: calendar.month_numbers(dates) // 12 + 1970)),
-    "quarter": Function(part_of_date(lambda dates: calendar.month_numbers(dates) % 12 // 3 + 1)),
-    "month": Function(part_of_date(lambda dates: calendar.month_numbers(dates) % 12 + 1)),
-    "mday": Function(part_of_date(calendar.day_of_month)),
-    "yday": Function(part_of_date(calendar.day_of_year)),
-    "wday": Function(part_of_date(lambda dates: (calendar.weekday(dates) + 1) % 7 + 1)),
-    "hour": Function(part_of_date(calendar.hour)),
-    "weekdays": Function(named_part_of_date(calendar.weekday, calendar.WEEKDAYS)),
-    "months": Function(named_part_of_date(lambda dates: calendar.month_numbers(dates) % 12, calendar.MONTHS)),
-    "as.Date": Function(as_date, gives_date=True),
+    "year": _calendar(part_of_date(lambda dates: calendar.month_numbers(dates) // 12 + 1970)),
+    "quarter": _calendar(part_of_date(lambda dates: calendar.month_numbers(dates) % 12 // 3 + 1)),
+    "month": _calendar(part_of_date(lambda dates: calendar.month_numbers(dates) % 12 + 1)),
+    "mday": _calendar(part_of_date(calendar.day_of_month)),
+    "yday": _calendar(part_of_date(calendar.day_of_year)),
+    "wday": _calendar(part_of_date(lambda dates: (calendar.weekday(dates) + 1) % 7 + 1)),
+    "hour": _calendar(part_of_date(calendar.hour)),
+    "weekdays": _calendar(named_part_of_date(calendar.weekday, calendar.WEEKDAYS)),
+    "months": _calendar(named_part_of_date(lambda dates: calendar.month_numbers(dates) % 12, calendar.MONTHS)),
+    "as.Date": Function(as_date, gives_date=True, is_step=True),
     "Sys.Date": Function(today, gives_date=True),
 }
 _NOT_A_CALL = Function(lambda x: x)

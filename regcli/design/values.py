@@ -186,7 +186,9 @@ def _is_in(left: Value, right: Value) -> Value:
         wanted = set(map(label, choices))
         return Factor.logical(left.lookup([level in wanted for level in left.levels], None in wanted))
     if not isinstance(left, np.ndarray):
-        return label(vector(left, "the left side of %in%")[0]) in map(label, choices)
+        if not (items := vector(left, "the left side of %in%")):
+            raise Misuse("the left side of %in% is empty")
+        return label(items[0]) in map(label, choices)
     return Factor.logical(np.isin(left, numeric(_spelled_number(choices))) | (is_missing(left) & (None in choices)))
 
 

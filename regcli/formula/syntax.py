@@ -151,6 +151,11 @@ def spell_name(name: str) -> str:
     return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
 
 
+def unspaced(text: str) -> str:
+    """For matching a term as it was typed with one as it is printed."""
+    return re.sub(r"[\s`]", "", text)
+
+
 def spell_string(value: str) -> str:
     return json.dumps(value, ensure_ascii=False)
 

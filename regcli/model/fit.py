@@ -114,11 +114,6 @@ class Fit:
         is_known = self.is_estimated & (not math.isnan(self.dispersion))
         return np.where(is_known, np.sqrt(np.einsum("ij,ij->i", root, root)), np.nan)
 
-    def wald(self, restrictions: Floats, values: Floats) -> float:
-        """The F statistic for restrictions @ coefficients = values, or NaN if their covariance is singular."""
-        gaps = restrictions @ np.nan_to_num(self.coefficients) - values
-        return wald_statistic(gaps, restrictions @ self.covariance_root)
-
     def wald_of_zeros(self, columns: Integers) -> float:
         """The F statistic for these coefficients all being zero."""
         return wald_statistic(self.coefficients[columns], self.covariance_root[columns])

@@ -11,7 +11,7 @@ import numpy as np
 from regcli import limits
 from regcli.data.chunk import Chunk, Factor
 from regcli.data.factors import Levels
-from regcli.design.design import Coding, Design
+from regcli.design.design import Coding, Design, rows_per_part
 from regcli.engine.dataset import Dataset, add_each
 from regcli.engine.load import Table
 from regcli.errors import DataError
@@ -27,8 +27,6 @@ from regcli.numeric.arrays import Floats
 
 if TYPE_CHECKING:
     from regcli.model.absorbed.levels import Absorbed
-
-_CELLS_PER_PART = 1 << 21
 
 
 @dataclass(frozen=True)
@@ -141,7 +139,7 @@ def build_frame(evaluator: Evaluator, table: Table, notes: Notes) -> Frame:
             notes.note(f"{label} holds dates or times, taken as days since 1970-01-01")
     # Demeaned or projected, a dummy is a column like any other.
     width = design.dense_width if formula.is_plain else 1 + design.width + (first_stage.width if first_stage else 0)
-    data = data.in_parts_of(max(_CELLS_PER_PART // width, 1))
+    data = data.in_parts_of(rows_per_part(width))
     return Frame(evaluator, design, data, table, census.account, observations, log_weights, absorbed, first_stage)
 
 

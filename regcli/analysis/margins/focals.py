@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,7 +18,7 @@ from regcli.design.lags import inputs_of
 from regcli.design.values import is_per_row
 from regcli.engine.dataset import add_each
 from regcli.errors import DataError, UsageError
-from regcli.formula.syntax import Call, Name, Node, is_chain_of
+from regcli.formula.syntax import Name, Node, is_chain_of, unspaced
 from regcli.formula.terms import indicator
 from regcli.model.baseline import FewValues
 from regcli.model.fit import Fit, FitWithRows
@@ -28,24 +27,6 @@ from regcli.notes import listed
 from regcli.numeric.moments import Moments
 
 _STEPPING_OPERATORS = frozenset({"==", "!=", "<", ">", "<=", ">=", "%in%", "%%", "%/%"})
-_STEPPING = {
-    "floor",
-    "ceiling",
-    "round",
-    "sign",
-    "cut",
-    "is.na",
-    "year",
-    "quarter",
-    "month",
-    "mday",
-    "yday",
-    "wday",
-    "hour",
-    "weekdays",
-    "months",
-    "as.Date",
-}
 
 
 @dataclass(frozen=True)
@@ -68,7 +49,7 @@ def _is_step(node: Node) -> bool:
         return any(_is_step(each) for child in node.children() for each in child.walk())
     if is_chain_of(node, "*", "/", *_STEPPING_OPERATORS):
         return any(operator in _STEPPING_OPERATORS for operator, _ in node.rest)
-    return (isinstance(node, Call) and node.function in _STEPPING) or traits(node).makes_levels
+    return traits(node).is_step
 
 
 def _is_column(node: Node) -> bool:
@@ -200,19 +181,15 @@ def refuse_absorbed(part: Part, fit: Fit, option: str) -> None:
         raise UsageError(f"{option} {part.name}: its effects are absorbed, and have no standard errors", hint)
 
 
-def _plain(text: str) -> str:
-    return re.sub(r"[\s`]", "", text)
-
-
 def named(typed: str, focals: Sequence[Focal], fitted: FitWithRows) -> list[Focal]:
     """By their own names, by a variable that they are in, or by a column that they read."""
     fit, names = fitted.fit, input_names(fitted)
     columns = [Part(names[index]) for index in Names(names, "the model").candidates(typed)]
-    nodes = [node for label, node in fit.formula.variables.items() if _plain(label) == _plain(typed)]
+    nodes = [node for label, node in fit.formula.variables.items() if unspaced(label) == unspaced(typed)]
     found = [
         focal
         for focal in focals
-        if _plain(focal.name) == _plain(typed)
+        if unspaced(focal.name) == unspaced(typed)
         or any(focal.part.is_in(node) for node in nodes)
         or any(column.is_in(focal.part.step) if focal.part.step else column == focal.part for column in columns)
     ]

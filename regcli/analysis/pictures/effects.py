@@ -96,6 +96,8 @@ def effects_picture(averaging: Averaging, effects: Answers, at: Sequence[Values]
         shown = {labels[is_slope:]: row for labels, row in rows.items()}
         series = _series(shown, [term, *headings[1:]][is_slope:], place - is_slope)
         captions += first_of(list(series), _MOST_LINES)
+        if len(series) == 1 and not is_slope:
+            term, series = f"{term}: {next(iter(rows))[0]}", {"": next(iter(series.values()))}
         ends = np.array([np.min(np.asarray(values.column)), np.max(np.asarray(values.column))])
         layers = [Line(ends, np.zeros(2), style="dotted"), *_curves(series, values)]
         panels.append(Panel(term, values.part.name, axis, layers, x_is_date=is_date(values.part, fit)))

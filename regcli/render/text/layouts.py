@@ -90,8 +90,10 @@ def _f_test(heading: str) -> Headings:
 
 
 def _lm_anova(fit: Fit, kind: int | None) -> AnovaLayout:
-    if kind == 2:
-        return AnovaLayout("Anova Table (Type II tests)", [("Sum Sq", "size", "sum_sq"), *_DF, *_f_test("F value")])
+    if kind in (2, 3):
+        return AnovaLayout(
+            f"Anova Table (Type {'I' * kind} tests)", [("Sum Sq", "size", "sum_sq"), *_DF, *_f_test("F value")]
+        )
     columns: Headings = [*_DF, ("Sum Sq", "size", "sum_sq"), ("Mean Sq", "size", "mean_sq"), *_f_test("F value")]
     if kind is None:
         left: Headings = [("Res.Df", "count", "df_residual"), ("RSS", "size", "rss")]
@@ -102,11 +104,11 @@ def _lm_anova(fit: Fit, kind: int | None) -> AnovaLayout:
 def _glm_anova(fit: Fit, kind: int | None) -> AnovaLayout:
     title, is_wald = "Analysis of Deviance Table", fit.spec.vcov.is_robust
     test: Headings
-    if kind == 2:
+    if kind in (2, 3):
         test = [("Chisq" if is_wald else "LR Chisq", "size", "statistic"), *_DF, ("Pr(>Chisq)", "p", "p_value")]
         if is_wald and not math.isinf(fit.df_test):
             test = [*_DF, *_f_test("F")]
-        return AnovaLayout(f"{title} (Type II tests)", test)
+        return AnovaLayout(f"{title} (Type {'I' * kind} tests)", test)
     fall: Headings = [*_DF, ("Deviance", "size", "deviance")]
     left: Headings = [("Resid. Df", "count", "df_residual"), ("Resid. Dev", "size", "residual_deviance")]
     wald: Headings = [("Chisq", "test", "statistic")] if is_wald else []

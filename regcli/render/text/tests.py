@@ -1,12 +1,8 @@
-"""The text of anova, hypothesis and ttest."""
-
-import math
-from collections.abc import Mapping
+"""The text of anova and ttest."""
 
 from regcli.analysis.anova import Anova
 from regcli.analysis.table import ResultTable
 from regcli.analysis.ttest import TTest
-from regcli.model.fit import Fit
 from regcli.render.escape import visible
 from regcli.render.grid import named_vector_lines
 from regcli.render.numbers import format_column, format_one, format_p_values
@@ -23,9 +19,7 @@ def _table_lines(table: ResultTable, names: list[str], layout: Headings, digits:
 
 def anova_text(anova: Anova, digits: int | None) -> str:
     fit, table = anova.fit, anova.table
-    title, layout, before, after = LAYOUTS[fit.estimator.name].anova(fit, 2 if anova.kind == 3 else anova.kind)
-    if anova.kind == 3:
-        title = title.replace("Type II", "Type III")
+    title, layout, before, after = LAYOUTS[fit.estimator.name].anova(fit, anova.kind)
     if anova.kind is None:
         names = [str(number + 1) for number in range(len(table.rows))]
         heading = [f"Model {name}: {formula}" for name, formula in zip(names, table.column("model"), strict=True)]
@@ -33,26 +27,6 @@ def anova_text(anova: Anova, digits: int | None) -> str:
         names, heading = table.column("term"), [*before, f"Response: {fit.formula.response.text}", *after]
     wald = [f"Wald tests. {line}" for line in vcov_lines(fit)]
     return lines_to_text([title, "", *map(visible, heading), *_table_lines(table, names, layout, digits), *wald])
-
-
-def hypothesis_text(fit: Fit, tables: Mapping[str, ResultTable], digits: int | None) -> str:
-    each, (joint,) = tables["restrictions"], tables["hypothesis"].records()
-    letter, digits = "z" if math.isinf(fit.df_test) else "t", digits or 4
-    layout: Headings = [("Estimate", "estimate", "estimate"), ("Std. Error", "estimate", "std_error")]
-    layout += [(f"{letter} value", "test", "statistic"), (f"Pr(>|{letter}|)", "p", "p_value")]
-    df = f"{joint['df']} and {joint['df_residual']:.0f}" if joint["test"] == "F" else joint["df"]
-    p_value = format_p_values([joint["p_value"]], digits)[0]
-    return lines_to_text(
-        [
-            "Linear hypothesis test:",
-            f"Model: {visible(fit.formula.text)}",
-            "",
-            *_table_lines(each, each.column("restriction"), layout, digits),
-            *vcov_lines(fit),
-            "",
-            f"{joint['test']}: {format_one(joint['statistic'], digits + 1)} on {df} DF,  p-value: {p_value}",
-        ]
-    )
 
 
 def ttest_text(test: TTest, digits: int | None) -> str:
