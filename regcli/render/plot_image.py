@@ -72,7 +72,7 @@ def _figure(picture: Picture, is_narrow: bool) -> Figure:
     texts, columns, legend_height = layout.legend_shape(labels, width) if labels else ([], 0, 0)
     legend_top = EDGE + text_height(caption, layout.SMALL) + legend_height
     panels_top = legend_top + height
-    whole = width + 2 * EDGE, panels_top + text_height(title, layout.TITLE) + EDGE
+    whole = width + 2 * EDGE, panels_top + text_height(title, layout.TITLE) + GAP + EDGE
     figure = Figure(figsize=(whole[0] / _POINTS_PER_INCH, whole[1] / _POINTS_PER_INCH))
     in_points = Affine2D().scale(1 / whole[0], 1 / whole[1]) + figure.transFigure
     marks: dict[str, Any] = {}

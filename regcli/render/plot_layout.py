@@ -104,7 +104,7 @@ def _set_levels(placed: Placed) -> None:
     room = placed.width / len(ticks) - GAP
     lines = [Tick(at, fitted_text(name, room, size, 3)) for at, name in ticks]
     keeps_words = all(line.text.split() == tick.text.split() for line, tick in zip(lines, ticks, strict=True))
-    if keeps_words:
+    if keeps_words or (room > _LONGEST_UPRIGHT / 2 and not are_ordered(ticks)):
         placed.x_ticks = lines
     elif are_ordered(ticks):
         placed.x_ticks = thinned(ticks, placed.x, placed.width, lambda text: measure(text) + size)

@@ -10,7 +10,7 @@ from regcli.analysis.pictures.picture import Band, Contours, Histogram, Labels, 
 from regcli.render.grid import padded, width_of
 from regcli.render.plot_canvas import Canvas, painted
 from regcli.render.plot_text import broken, shortened
-from regcli.render.plot_ticks import Tick, are_ordered, level_ticks, thinned, value_ticks
+from regcli.render.plot_ticks import Tick, are_apart, are_ordered, level_ticks, thinned, value_ticks
 
 _COLOURS = (34, 31, 32, 35, 33, 36, 94, 91)
 _NEUTRAL = 90
@@ -58,7 +58,7 @@ def _x_ticks(x: Extent, width: int) -> tuple[list[Tick], str]:
     if not x.names:
         return value_ticks(x, width, lambda text: _room(text) + 2), ""
     ticks = [Tick(at, shortened(name, width // 2, width_of)) for at, name in level_ticks(x)]
-    if are_ordered(ticks) or all(_room(tick.text) <= width / len(ticks) for tick in ticks):
+    if are_ordered(ticks) or are_apart(ticks, x, width, _room):
         return thinned(ticks, x, width, _room), ""
     numbered = [Tick(tick.value, str(number)) for number, tick in enumerate(ticks, 1)]
     key = "; ".join(f"{tick.text} is {x.names[int(tick.value)]}" for tick in numbered)

@@ -80,12 +80,25 @@ def lowest(panel: Panel, side: Side) -> float:
     return float(_finite(needed, side).min(initial=np.inf))
 
 
+def _heights_in_view(panel: Panel) -> Floats:
+    """Those between the ends that x was given, and those of straight lines, which may only pass through."""
+    _, low, high = panel.x_scale
+    heights = [np.zeros(0)]
+    for layer in panel.layers:
+        values = _values(layer, "y")
+        if isinstance(layer, Points | Band) or (isinstance(layer, Line) and len(values) > 2):
+            x = np.resize(layer.x, len(values))
+            values = values[(x >= (-np.inf if low is None else low)) & (x <= (np.inf if high is None else high))]
+        heights.append(values[np.isfinite(values)])
+    return np.concatenate(heights)
+
+
 def ends_of(panels: Sequence[Panel], side: Side, scale: Scale) -> tuple[float, float]:
     """Of an axis that these panels share: those that were asked for, or else a little beyond all that is drawn."""
     if names := axis_of(panels[0], side).names:
         return -0.5 if scale.low is None else scale.low, len(names) - 0.5 if scale.high is None else scale.high
     layers = [layer for panel in panels for layer in panel.layers]
-    values = _finite(layers, side)
+    values = _finite(layers, side) if side == "x" else np.concatenate(list(map(_heights_in_view, panels)))
     is_counted = side == "y" and is_histogram(panels[0])
     if scale.is_log:
         # A band that crosses zero comes arbitrarily close to it, and so does a curve's tail over a histogram.
@@ -100,7 +113,8 @@ def ends_of(panels: Sequence[Panel], side: Side, scale: Scale) -> tuple[float, f
         high = scale.forward(scale.high)
     is_flat = high - low <= 1e-12 * abs(low)
     margin = (abs(low) * _MARGIN or 0.5) if is_flat else (high - low) * _MARGIN
-    margin *= not any(isinstance(layer, Contours) for layer in layers)
+    if not is_flat and any(isinstance(layer, Contours) for layer in layers):
+        margin = 0
     low, high = scale.back(np.array([low - (0 if is_counted else margin), high + margin])).tolist()
     return low if scale.low is None else scale.low, high if scale.high is None else scale.high
 

@@ -222,7 +222,7 @@ def _captions(views: _Views, held: Sequence[Categories | Quantity], panels: Sequ
     if views.response.log_of_base is not None:
         yield f"The fit is of {views.model.fit.formula.response.text}, and so is drawn as a geometric mean."
     if views.views[0].hue and len(views.intervals) == 2:
-        yield "Bands are 95% confidence intervals (dark) and prediction intervals (light)."
+        yield "Bands are 95% confidence intervals (inner) and prediction intervals (outer)."
     elif views.views[0].hue and views.intervals:
         yield f"Bands are 95% {views.intervals[0]} intervals."
     if "prediction" in views.intervals and views.weight is not None:

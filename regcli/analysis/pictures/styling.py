@@ -11,7 +11,7 @@ from regcli.analysis.pictures.extent import SIDES, Side, axis_of, ends_of, is_hi
 from regcli.analysis.pictures.picture import Histogram, Layer, Panel, Picture, Points, Scale
 from regcli.data.cells.dates import YEAR_FIRST, days
 from regcli.errors import UsageError
-from regcli.notes import counted, figure, listed, quoted
+from regcli.notes import figure, listed, quoted
 
 T = TypeVar("T")
 _LARGEST = 1e300
@@ -23,7 +23,8 @@ def _by_axis(option: str, values: Sequence[T], labels: Sequence[str]) -> dict[st
     if values and len(values) != len(axes):
         has = "one such axis" if len(axes) == 1 else f"{len(axes)} such axes"
         hint = f"Give it once for each of {listed(axes, 12)}, in that order." if len(axes) > 1 else ""
-        raise UsageError(f"{option} is given {counted(len(values), 'time')}, and the plot has {has}", hint)
+        times = "once" if len(values) == 1 else f"{len(values)} times"
+        raise UsageError(f"{option} is given {times}, and the plot has {has}", hint)
     return dict(zip(axes, values, strict=False))
 
 
@@ -94,7 +95,7 @@ def styled(picture: Picture, appearance: Appearance) -> Picture:
         x, y = _scale(panel, "x", appearance.log, x_ends.get(panel.x_label, ("", ""))), panel.y_scale
         # In a matrix, the heights of a histogram are not on the scale of its row.
         if not (picture.is_matrix and is_histogram(panel)):
-            y = _scale(panel, "y", appearance.log, y_ends.get(panel.y_label, ("", "")))
+            y = _scale(replace(panel, x_scale=x), "y", appearance.log, y_ends.get(panel.y_label, ("", "")))
         is_rescaled = (x, y) != (panel.x_scale, panel.y_scale)
         panels.append(
             replace(

@@ -52,7 +52,7 @@ def _surface(result: Likelihood, chosen: Sequence[str], sigma: float | None) -> 
             f"the surface needs two of the parameters {listed(table, 20)}", "Name them with --parameters A,B."
         )
     is_held = sigma is not None and SIGMA not in chosen
-    axes, widening = [], table[SIGMA][1] / table[SIGMA][0] if is_held else 1
+    axes, widening = [], max(table[SIGMA][1] / table[SIGMA][0], 1) if is_held else 1
     for name in chosen:
         values = table[name]
         error = (
