@@ -75,7 +75,7 @@ class Request:
         if self.wants_variance:
             spec.estimator.require(Ability.FITTED_ERRORS, _WITHOUT_ERRORS)
         if self.back_transform:
-            spec.estimator.require(Ability.ADDITIVE_ERRORS, "--back-transform is for linear models.")
+            spec.estimator.require(Ability.BACK_TRANSFORM, "--back-transform is for linear models.")
             if not logarithm(spec.formula.response):
                 raise UsageError("--back-transform needs a logged response, such as log(y) ~ x")
 

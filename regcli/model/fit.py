@@ -74,9 +74,9 @@ class Fit:
     def formula(self) -> Formula:
         return self.design.formula
 
-    @property
+    @cached_property
     def estimator(self) -> Estimator:
-        return self.spec.estimator
+        return self.spec.estimator.as_fitted(self.statistics)
 
     @property
     def family(self) -> Family:

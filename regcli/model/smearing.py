@@ -76,8 +76,11 @@ def unlogging(fit: Fit, factor: Floats | float) -> Link:
 
 def smearing(fitted: FitWithRows) -> Smearing | None:
     logged = logarithm(fitted.fit.formula.response)
-    if logged is None or not fitted.fit.has(Ability.ADDITIVE_ERRORS):
+    if logged is None or not fitted.fit.has(Ability.BACK_TRANSFORM):
         return None
+    if not fitted.fit.has(Ability.MEAN):
+        # Only a mean is moved by undoing the logarithm.
+        return Smearing(1.0)
     weight, total = fitted.frame.data.fold(partial(_weight_and_total, fitted.on_rows, logged.log_of_base)).tolist()
     if not math.isfinite(total):
         return None

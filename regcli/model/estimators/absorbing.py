@@ -22,6 +22,7 @@ from regcli.model.estimators.estimator import Ability, Refit
 from regcli.model.estimators.generalised import GeneralisedLinear
 from regcli.model.estimators.irls import Convergence, Iterate, Survey
 from regcli.model.estimators.linear import (
+    OF_LINEAR_MEANS,
     LinearStatistics,
     OrdinaryLeastSquares,
     less_offset,
@@ -81,7 +82,7 @@ class AbsorbingLeastSquares(OrdinaryLeastSquares):
 
     @property
     def abilities(self) -> frozenset[Ability]:
-        return frozenset({Ability.SCORES, Ability.ADDITIVE_ERRORS, Ability.SUMS_OF_SQUARES, Ability.LEAST_LOSS})
+        return OF_LINEAR_MEANS | {Ability.SUMS_OF_SQUARES, Ability.LEAST_LOSS}
 
     @property
     def description(self) -> str:
@@ -163,7 +164,7 @@ class AbsorbingGeneralisedLinear(GeneralisedLinear):
 
     @property
     def abilities(self) -> frozenset[Ability]:
-        return frozenset({Ability.SCORES, Ability.LEAST_LOSS})
+        return frozenset({Ability.SCORES, Ability.LEAST_LOSS, Ability.MEAN})
 
     @property
     def description(self) -> str:

@@ -10,6 +10,7 @@ from enum import Enum
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from regcli.errors import UsageError
+from regcli.model.estimators.target import MEAN, Target
 
 if TYPE_CHECKING:
     from regcli.engine.dataset import Dataset
@@ -37,6 +38,9 @@ class Ability(Enum):
     PREDICTION_INTERVAL = "prediction interval"
     ADDITIVE_ERRORS = "errors that add to its fit"
     """The response is the fit plus an error, which is taken to be normal with one sigma."""
+    MEAN = "mean to feed forward"
+    """Its predictions may stand in for the response."""
+    BACK_TRANSFORM = "way to undo a logged response"
     SUMS_OF_SQUARES = "sums of squares"
     """Its loss is a sum of squares, which a solution splits exactly among the columns."""
 
@@ -115,6 +119,14 @@ class Estimator(ABC):
     @abstractmethod
     def description(self) -> str:
         """Such as 'linear model'."""
+
+    @property
+    def target(self) -> Target:
+        return MEAN
+
+    def as_fitted(self, statistics: Statistics) -> Estimator:
+        """With any setting that the fit has estimated."""
+        return self
 
     @abstractmethod
     def call(self, formula: Node, data: Node, subset: Node | None, weights: Node | None) -> Call:

@@ -157,7 +157,7 @@ class GeneralisedLinear(Estimator):
     @cached_property
     def abilities(self) -> frozenset[Ability]:
         abilities = frozenset(
-            {Ability.PROFILE, Ability.LEVERAGE, Ability.SCORES, Ability.FITTED_ERRORS, Ability.LEAST_LOSS}
+            {Ability.PROFILE, Ability.LEVERAGE, Ability.SCORES, Ability.FITTED_ERRORS, Ability.LEAST_LOSS, Ability.MEAN}
         )
         return abilities | {Ability.LIKELIHOOD} if self.family.log_density else abilities
 

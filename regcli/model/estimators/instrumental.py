@@ -20,6 +20,7 @@ from regcli.model.covariances.vcov import Scores
 from regcli.model.estimators.absorbing import NOT_CONVERGED, WithinStatistics, as_fixest
 from regcli.model.estimators.estimator import Ability, Refit
 from regcli.model.estimators.linear import (
+    OF_LINEAR_MEANS,
     OrdinaryLeastSquares,
     less_offset,
     linear_fit,
@@ -183,7 +184,7 @@ class TwoStageLeastSquares(OrdinaryLeastSquares):
 
     @property
     def abilities(self) -> frozenset[Ability]:
-        return frozenset({Ability.SCORES, Ability.ADDITIVE_ERRORS, Ability.FITTED_ERRORS})
+        return OF_LINEAR_MEANS | {Ability.FITTED_ERRORS}
 
     @property
     def description(self) -> str:

@@ -25,6 +25,7 @@ from regcli.numeric.leastsquares import LeastSquares, Solution
 from regcli.numeric.matrix import Covariance, Linear, Matrix
 
 _ABILITIES = frozenset(Ability) - {Ability.PROFILE}
+OF_LINEAR_MEANS = frozenset({Ability.SCORES, Ability.ADDITIVE_ERRORS, Ability.MEAN, Ability.BACK_TRANSFORM})
 
 
 @dataclass(frozen=True)
