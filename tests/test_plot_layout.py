@@ -95,6 +95,14 @@ def test_each_kind_of_plot(regcli, figures, command):
     assert_legible(figures[0])
 
 
+def test_a_panel_of_many_levels_does_not_widen_the_others(regcli, write, figures):
+    write(table_of(g=[f"L{row % 48}" for row in range(300)], x=EVEN, z=EVEN**3, y=NOISE))
+    regcli("plot", "data.csv", "y ~ g + x + z", "-o", "plot.png")
+    assert_legible(figures[0])
+    levels, first, second = (axes.bbox.width for axes in figures[0].axes)
+    assert levels > first + second
+
+
 def test_a_report_has_each_plot_again_for_a_phone(regcli, write, figures):
     write(table_of(g=[f'"{LONG}{row % 4}"' for row in range(300)], x=EVEN * 1e6, z=EVEN**3, y=NOISE))
     page = regcli("report", "data.csv", "y ~ g + x + z").out

@@ -23,6 +23,7 @@ EDGE, GAP, TICK_ROOM = 6, 4, 7
 _LONE, _AMONG_OTHERS, _NARROW = (450.0, 235.0), (270.0, 165.0), (256.0, 160.0)
 """The width of a panel with its labels, and its height without them."""
 _WIDEST, _WIDEST_NAME, _LONGEST_UPRIGHT = 900, 190, 110
+_SHARE_FOR_NAMES, _BESIDE_AXES = 0.45, 70
 _SLACK = 1.04
 """Hinting makes small type a little wider than its outlines."""
 
@@ -88,7 +89,7 @@ class Placed:
 
 def _set_y(placed: Placed, width: float, height: float) -> None:
     if placed.y.names:
-        room = min(width * 0.45, _WIDEST_NAME)
+        room = min(width * _SHARE_FOR_NAMES, _WIDEST_NAME)
         placed.y_ticks = [Tick(at, fitted_text(name, room, placed.size, 2)) for at, name in level_ticks(placed.y)]
         row = max(text_height(tick.text or " ", placed.size) for tick in placed.y_ticks) + 4
         placed.height = max(row * len(placed.y_ticks), min(30 * len(placed.y_ticks) + 20, height))
@@ -141,13 +142,13 @@ def _panel_size(picture: Picture, is_narrow: bool) -> tuple[float, float]:
     if is_narrow:
         return _NARROW
     width, height = _LONE if len(picture.panels) == 1 or picture.columns == 1 else _AMONG_OTHERS
-    for panel in picture.panels:
-        if panel.x_names:
-            is_ordered = are_ordered([Tick(0, name) for name in panel.x_names])
-            width = max(width, min(60 + len(panel.x_names) * (4 if is_ordered else TEXT * 1.3), _WIDEST))
-        if panel.y_names:
-            width = max(width, min(max(map(text_width, panel.y_names)), _WIDEST_NAME) / 0.45)
-    return width, height
+    names = (text_width(name) for panel in picture.panels for name in panel.y_names)
+    return max(width, min(max(names, default=0), _WIDEST_NAME) / _SHARE_FOR_NAMES), height
+
+
+def _width_for_levels(placed: Placed) -> float:
+    ticks = level_ticks(placed.x)
+    return min(_BESIDE_AXES + len(ticks) * (GAP if are_ordered(ticks) else TEXT * LEADING), _WIDEST)
 
 
 def _unlabelled(ticks: Sequence[Tick]) -> list[Tick]:
@@ -158,16 +159,11 @@ def _most(measure: Callable[[Placed], float], panels: Sequence[Placed]) -> float
     return max(map(measure, panels))
 
 
-def arranged(picture: Picture, is_narrow: bool) -> tuple[list[Placed], float, float]:
-    """The panels, and the width and height of them all. In a matrix, only the outer ones have labels."""
-    is_matrix, count = picture.is_matrix, len(picture.panels)
-    across = 1 if is_narrow and not is_matrix else min(picture.columns, count)
-    width, height = _panel_size(picture, is_narrow)
-    gutter = 4 if is_matrix else 12
-    panels = [
-        Placed(panel, x, y, SMALL - 1 if is_matrix else TEXT)
-        for panel, (x, y) in zip(picture.panels, extents(picture), strict=True)
-    ]
+def _grid(
+    panels: Sequence[Placed], across: int, size: tuple[float, float], bottom: float, is_matrix: bool
+) -> tuple[float, float]:
+    """Places the panels below `bottom`, and gives their right and bottom edges. A matrix has only outer labels."""
+    (width, height), count, gutter = size, len(panels), 4 if is_matrix else 12
     rows = [panels[start : start + across] for start in range(0, count, across)]
     for row in rows:
         for place, placed in enumerate(row):
@@ -181,7 +177,7 @@ def arranged(picture: Picture, is_narrow: bool) -> tuple[list[Placed], float, fl
             if not (is_matrix and place):
                 placed.y_label = fitted_text(placed.panel.y_label, placed.height, TEXT, 3)
     right = 0.0
-    for column in (panels[start::across] for start in range(across)):
+    for column in (panels[start::across] for start in range(min(across, count))):
         margin = _most(lambda each: each.left_margin, column)
         for placed in column:
             placed.width = height * 1.2 if is_matrix else max(width - margin - gutter, width / 3)
@@ -197,13 +193,28 @@ def arranged(picture: Picture, is_narrow: bool) -> tuple[list[Placed], float, fl
             placed.left = left
         beyond = _most(lambda each: max(each.right_margin, _overhang(each, 1) + GAP, gutter), column)
         right = left + column[0].width + beyond
-    bottom = 0.0
     for row in rows:
         top = bottom + _most(lambda each: text_height(each.title, HEADING), row) + TICK_ROOM
         for placed in row:
             placed.top = top
         bottom = top + _most(lambda each: each.height + each.x_ticks_height + GAP + text_height(each.x_label), row)
-    return panels, right, bottom
+    return right, bottom
+
+
+def arranged(picture: Picture, is_narrow: bool) -> tuple[list[Placed], float, float]:
+    """The panels, and the width and height of them all. One of many levels has a row to itself, below the others."""
+    panels = [
+        Placed(panel, x, y, SMALL - 1 if picture.is_matrix else TEXT)
+        for panel, (x, y) in zip(picture.panels, extents(picture), strict=True)
+    ]
+    width, height = _panel_size(picture, is_narrow)
+    wide = [placed for placed in panels if not is_narrow and _width_for_levels(placed) > width]
+    usual = [placed for placed in panels if is_narrow or _width_for_levels(placed) <= width]
+    across = 1 if is_narrow and not picture.is_matrix else max(min(picture.columns, len(usual)), 1)
+    whole = max([width * across, *map(_width_for_levels, wide)])
+    right, bottom = _grid(usual, across, (whole / across, height), 0, picture.is_matrix)
+    further, bottom = _grid(wide, 1, (whole, height), bottom, False)
+    return panels, max(right, further), bottom
 
 
 def legend_shape(labels: Sequence[str], room: float) -> tuple[list[str], int, float]:
