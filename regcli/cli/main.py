@@ -17,7 +17,7 @@ SECTIONS = {
     "Look": ("describe", "plot", "center"),
     "Fit": ("fit", "confint", "predict", "diagnostics"),
     "Interpret": ("effects", "means"),
-    "Test": ("anova", "compare", "hypothesis", "ttest"),
+    "Test": ("anova", "compare", "hypothesis", "ttest", "validate"),
     "Learn": ("likelihood", "resample"),
     "Automate": ("check", "report"),
 }

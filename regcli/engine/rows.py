@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from regcli.data import arrow
-from regcli.data.chunk import Chunk, Column, first_position, private_name
+from regcli.data.chunk import Chunk, Column, first_position, picked, private_name
 from regcli.data.file import Piece, Share
 from regcli.data.source import Source
 from regcli.engine.dataset import Dataset, Part, Threads
@@ -147,20 +147,31 @@ class Gathering:
         return Dataset(self._threads, self._parts, self._origin)
 
 
+def _in_places(chunk: Chunk, start: int, count: int) -> Mapping[str, Column]:
+    """The columns for the `count` rows from the position `start`, of which the chunk has some."""
+    if len(chunk) == count:
+        return chunk.take(np.argsort(chunk.positions(), kind="stable")).columns
+    places = np.full(count, -1)
+    places[chunk.positions() - start] = np.arange(len(chunk))
+    if not len(chunk):
+        return dict.fromkeys(chunk.columns, np.full(count, np.nan))
+    return {name: picked(column, places) for name, column in chunk.columns.items()}
+
+
 def in_file_order(table: Table, workers: Workers, new: Dataset[Chunk]) -> RowOutput:
-    """`new` holds the new columns of all the table's rows."""
+    """`new` holds the new columns of the table's rows. Any that it lacks get empty cells."""
     pieces = table.data.origin.pieces
     starts = np.array(list(pieces))
 
-    def in_order(piece: Dataset[Chunk]) -> Callable[[], Mapping[str, Column]]:
-        chunk = piece.collect()
-        return lambda: chunk.take(np.argsort(chunk.positions(), kind="stable")).columns
+    def in_order(start: int, piece: Dataset[Chunk]) -> Callable[[], Mapping[str, Column]]:
+        return partial(_in_places, piece.collect(), start, pieces[start].rows)
 
     def annotated() -> Iterator[Callable[[], Mapping[str, Column]]]:
         sizes = [piece.rows for piece in pieces.values()]
         if not new.parts:
             return iter([dict] * len(sizes))
-        return map(in_order, partition(new, lambda chunk: starts.searchsorted(chunk.positions(), "right") - 1, sizes))
+        by_piece = partition(new, lambda chunk: starts.searchsorted(chunk.positions(), "right") - 1, sizes)
+        return map(in_order, pieces, by_piece)
 
     return RowOutput(table, workers, annotated)
 

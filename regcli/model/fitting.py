@@ -1,6 +1,6 @@
 """From a specification and a table to a fitted model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from regcli.design.design import rows_per_part
@@ -26,13 +26,13 @@ def _with_chosen_covariance(fitted: FitWithRows, notes: Notes) -> Fit:
     return replace(fit, statistics=fit.estimator.restated(fit))
 
 
-def frame_of(spec: Spec, table: Table, notes: Notes) -> Frame:
+def frame_of(spec: Spec, table: Table, notes: Notes, prunes: bool = True) -> Frame:
     table = with_lags(spec, table, notes)
-    return build_frame(learn_evaluator(spec, table, notes), table, notes)
+    return build_frame(learn_evaluator(spec, table, notes), table, notes, prunes)
 
 
 def fit_model(spec: Spec, table: Table, notes: Notes) -> FitWithRows:
-    return _fit_frame(frame_of(spec, table, notes), notes)
+    return fit_frame(frame_of(spec, table, notes), notes)
 
 
 def fit_summing_to_zero(spec: Spec, table: Table, notes: Notes) -> FitWithRows:
@@ -40,10 +40,10 @@ def fit_summing_to_zero(spec: Spec, table: Table, notes: Notes) -> FitWithRows:
     frame = frame_of(spec, table, notes)
     design = frame.design.summing_to_zero()
     data = frame.data.in_parts_of(rows_per_part(design.dense_width))
-    return _fit_frame(replace(frame, design=design, data=data), notes)
+    return fit_frame(replace(frame, design=design, data=data), notes)
 
 
-def _fit_frame(frame: Frame, notes: Notes) -> FitWithRows:
+def fit_frame(frame: Frame, notes: Notes) -> FitWithRows:
     spec = frame.spec
     fitted = spec.estimator.fit(frame, notes)
     if fitted.solution.rank < frame.design.width:
@@ -58,13 +58,18 @@ def _rows_used(fitted: FitWithRows) -> int:
     return fitted.frame.data.fold(lambda rows: sum((rows.with_weight().positions() + 1).tolist()))
 
 
-def fit_on_same_rows(specs: Sequence[Spec], table: Table, notes: Notes) -> list[FitWithRows]:
-    """Each model on the rows that all of them can use."""
-    models = []
+def frames_on_same_rows(specs: Sequence[Spec], table: Table, notes: Notes, prunes: bool = True) -> Iterator[Frame]:
+    """Each without the rows that any of the models lacks a value for."""
     for spec in specs:
         companions = tuple(other.formula for other in specs if other is not spec)
-        models.append(fit_model(replace(spec, companions=companions), table, notes))
-        table = models[0].frame.table
+        frame = frame_of(replace(spec, companions=companions), table, notes, prunes)
+        table = frame.table
+        yield frame
+
+
+def fit_on_same_rows(specs: Sequence[Spec], table: Table, notes: Notes) -> list[FitWithRows]:
+    """Each model on the rows that all of them can use."""
+    models = [fit_frame(frame, notes) for frame in frames_on_same_rows(specs, table, notes)]
     if any(model.frame.account.unhelpful for model in models) and len(set(map(_rows_used, models))) > 1:
         raise DataError(
             "the models would be fitted on different rows, since their absorbed effects leave out different ones",

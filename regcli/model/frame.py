@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -51,6 +52,16 @@ class Frame:
         """Without the rows of weight zero."""
         return self.data if self.observations == self.data.rows else self.data.derive(ModelRows.with_weight)
 
+    def with_rows(self, data: Dataset[ModelRows]) -> Frame:
+        """The same design on some of its rows, which all have a weight. Absorbed levels are pruned for them."""
+        absorbed = self.absorbed
+        if absorbed:
+            from regcli.model.absorbed.pruning import pruned
+
+            data, absorbed = pruned(data, absorbed, self.spec.family, Counter())
+        log_weights = float(data.fold(_weight_sums)[1]) if self.log_weights else 0.0
+        return replace(self, data=data, observations=data.rows, log_weights=log_weights, absorbed=absorbed)
+
 
 @dataclass
 class _Census:
@@ -88,7 +99,7 @@ def _weigh(spec: Spec, outcomes: tuple[str, ...], rows: ModelRows) -> tuple[Mode
 
 
 def _with_effects(
-    spec: Spec, data: Dataset[ModelRows], observations: int, census: _Census
+    spec: Spec, data: Dataset[ModelRows], observations: int, census: _Census, prunes: bool
 ) -> tuple[Dataset[ModelRows], Absorbed]:
     """The rows that bear on the coefficients, with their levels. The census is brought up to date."""
     from regcli.model.absorbed.pruning import numbered, pruned
@@ -96,7 +107,9 @@ def _with_effects(
     reasons, before = census.account.unhelpful, data.rows
     if observations < data.rows:
         reasons[WEIGHTLESS], data = data.rows - observations, data.derive(ModelRows.with_weight)
-    data, absorbed = pruned(*numbered(data, spec.formula.absorbed), spec.family, reasons)
+    data, absorbed = numbered(data, spec.formula.absorbed)
+    if prunes:
+        data, absorbed = pruned(data, absorbed, spec.family, reasons)
     if data.rows < before and census.levels:
         found = data.fold(lambda rows: list(levels_in(spec.formula, rows).values()), add_each)
         census.levels = dict(zip(census.levels, found, strict=True))
@@ -109,7 +122,8 @@ def _design(formula: Formula, codings: dict[str, Coding], outcomes: tuple[str, .
     return design
 
 
-def build_frame(evaluator: Evaluator, table: Table, notes: Notes) -> Frame:
+def build_frame(evaluator: Evaluator, table: Table, notes: Notes, prunes: bool = True) -> Frame:
+    """Unless it `prunes` the absorbed levels, only the frames that `with_rows` gives can be fitted."""
     spec, formula = evaluator.spec, evaluator.spec.formula
     data, census = table.data.transform(partial(_take_census, evaluator))
     if not data.rows:
@@ -128,7 +142,7 @@ def build_frame(evaluator: Evaluator, table: Table, notes: Notes) -> Frame:
         raise DataError("no rows are left to fit: every weight is zero")
     absorbed: Absorbed = ()
     if formula.absorbed:
-        data, absorbed = _with_effects(spec, data, observations, census)
+        data, absorbed = _with_effects(spec, data, observations, census, prunes)
         observations, log_weights = data.rows, float(data.fold(_weight_sums)[1]) if log_weights else 0.0
     codings = learn_codings(evaluator, census.levels, census.bases, unused, notes)
     design = _design(formula, codings, outcomes)
