@@ -31,6 +31,7 @@ COMMANDS = [
     ["likelihood", "y ~ a", "--coef", "3,1"],
     ["resample", "y ~ a", "--seed", "1", "--times", "20"],
     ["report", "y ~ a + f"],
+    ["validate", "y ~ a + gappy", "y ~ a + b | k", "--weights", "w", "--folds", "3"],
 ]
 each_command = pytest.mark.parametrize("command", COMMANDS, ids=lambda command: " ".join(command))
 

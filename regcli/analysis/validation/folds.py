@@ -130,7 +130,7 @@ def period_starts(data: Dataset[ModelRows], periods: int, skipped: float = 0.0) 
 def _count(splitting: Splitting, available: int, unit: str, notes: Notes) -> int:
     """The number of folds to make of so many units."""
     if available < 2:
-        raise DataError(f"the rows used have only one {unit}, so none is left to fit when it is held out")
+        raise DataError(f"only one {unit} is used, so nothing is left to fit when it is held out")
     if splitting.one_each:
         return available
     if splitting.count and splitting.count > available:

@@ -17,19 +17,19 @@ import numpy as np
 
 from regcli.analysis.validation.folds import PLACE, period_of, period_starts
 from regcli.analysis.validation.held_out import HeldOut
-from regcli.analysis.validation.measures import Losses, Measures
+from regcli.analysis.validation.measures import SQUARED, Losses, Measures
 from regcli.analysis.validation.predictions import DEVIANCE, LOG_LOSS
 from regcli.data.factors import places_among_distinct
 from regcli.engine.numbering import Grouping, groupings
 from regcli.model.fit import Fit
 from regcli.model.rows import ModelRows
 from regcli.notes import Notes
-from regcli.numeric.arrays import Floats, Integers
+from regcli.numeric.arrays import EPSILON, Floats, Integers
 from regcli.numeric.distributions import chi_squared_p_value, ratio, t_p_value
 
 # Few and long periods allow for long dependence, and the degrees of freedom allow for their being few.
 _MOST_PERIODS = 12
-_RUNS_SUSPECTED_BELOW, _RUNS_TOLD_BELOW, _RUNS_TOLD_ABOVE = 0.1, 1e-4, 2
+_RUNS_SUSPECTED_BELOW, _RUNS_TOLD_BELOW, _RUNS_TOLD_ABOVE = 0.01, 1e-4, 2
 
 
 class Gap(NamedTuple):
@@ -110,12 +110,25 @@ def _runs(held: HeldOut) -> _Sets:
     return _Sets(math.ceil(places / length), partial(_run_of, length))
 
 
+def _ends_and_steps(rows: ModelRows) -> tuple[float, float, bool, bool]:
+    steps = np.diff(rows.response)
+    return rows.response[0], rows.response[-1], bool((steps > 0).any()), bool((steps < 0).any())
+
+
+def _is_sorted_by_outcome(held: HeldOut) -> bool:
+    firsts, lasts, rises, falls = np.array(list(held.data.map(_ends_and_steps))).T
+    steps = firsts[1:] - lasts[:-1]
+    return not (rises.any() or (steps > 0).any()) or not (falls.any() or (steps < 0).any())
+
+
 def _spreads(held: HeldOut, scores: Callable[[ModelRows], Floats], notes: Notes) -> list[_Spread]:
     """That of the rows, and then that of each kind of set which they may depend within."""
     of_rows = _spread(held, scores, None)
     if declared := [_spread(held, scores, sets) for sets in _declared_sets(held)]:
         return [of_rows, *declared]
-    # Rows often depend on their neighbours without the user saying so.
+    # Rows often depend on their neighbours without the user saying so. Sorting makes them alike too, and does no harm.
+    if _is_sorted_by_outcome(held):
+        return [of_rows]
     of_runs = _spread(held, scores, _runs(held))
     inflation = ratio(of_runs.errors, of_rows.errors)
     p_value = chi_squared_p_value(inflation * of_runs.sets, of_runs.sets - 1)
@@ -146,6 +159,9 @@ def gaps_to(best: int, held: HeldOut, measures: Measures, notes: Notes) -> list[
     spreads = _spreads(held, partial(_scores, losses, best, sizes), notes)
     # A log loss has a part that no fit can change.
     unit = least[DEVIANCE] / 2 if losses.criterion == LOG_LOSS else least[losses.criterion]
+    if losses.criterion == SQUARED:
+        # Perfect fits differ only in their rounding.
+        unit = max(unit, EPSILON * measures.variance)
     inflation = max(1.0, *(ratio(spread.errors, spreads[0].errors) for spread in spreads))
     pairs, gaps = math.comb(losses.models, 2), []
     for candidate, size in zip(held.candidates, sizes.tolist(), strict=True):

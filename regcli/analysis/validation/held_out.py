@@ -112,14 +112,14 @@ def in_common(
     if not lost.any():
         return data, None
     labels = listed((each.label for each, count in zip(candidates, lost, strict=True) if count), joiner="or")
-    reason = "a level, or a combination of values, that the rows fitted do not have"
+    reason = "as happens where the rows fitted lack a level or a combination of values"
     if not data.rows:
         raise DataError(
-            f"no held-out row can be predicted by {labels}: each has {reason}",
+            f"no held-out row can be predicted by {labels}, {reason}",
             "A model cannot have an effect for each of the values or times that are held out.",
         )
     rows = f"{predicted[0].rows - data.rows:,} of {counted(predicted[0].rows, 'held-out row')}"
-    return data, f"left out {rows} for all models, as {labels} has no prediction for {reason}"
+    return data, f"left out {rows} for all models: {labels} has no prediction there, {reason}"
 
 
 def _predictions(candidate: Candidate, folds: Folds, workers: Workers, notes: Notes) -> Dataset[ModelRows]:

@@ -15,7 +15,7 @@ from regcli.engine.dataset import Dataset
 from regcli.engine.load import Table
 from regcli.engine.numbering import groupings
 from regcli.errors import DataError
-from regcli.formula.syntax import Node
+from regcli.formula.syntax import LINE, Node
 from regcli.model.evaluator import Role
 from regcli.model.fit import Fit
 from regcli.model.new_rows import evaluate_new
@@ -51,7 +51,7 @@ def _predicted(keeping: Keeping, predicting: Predicting, rows: ModelRows) -> Mod
 
 def _warn_of_overlap(candidate: Candidate, data: Dataset[ModelRows], label: str, notes: Notes) -> None:
     spec, training = candidate.frame.spec, candidate.frame.data
-    if spec.time:
+    if spec.time and LINE not in spec.time.names:
         last = max(training.map(lambda rows: float(rows.time.max())))
         if count := data.fold(lambda rows: int((rows.time <= last).sum())):
             notes.warn(f"{label} has {counted(count, 'row')} whose {spec.time.text} is not after all that were fitted")

@@ -29,6 +29,8 @@ def _folds(text: str) -> int | str:
 
 def _kept_whole(vcov: str | None, leave_out: str | None) -> str | None:
     """The column whose rows stay together."""
+    if leave_out == "":
+        raise UsageError("--leave-out needs the name of a column")
     if vcov is None:
         return leave_out
     from regcli.model.covariances.choice import parse_vcov
