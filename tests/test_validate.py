@@ -270,11 +270,11 @@ def test_rows_of_groups_come_in_the_order_of_the_input(validate):
     assert rows.fit[rows.f == "b"].tolist() == pytest.approx(alone.fit.tolist())
 
 
-def test_many_groups_and_chunks_give_the_same_scores(validate, chunks_of):
-    arguments = (world(n=140), "y ~ x + f", "y ~ z", "--leave-out", "t")
-    whole = validate(*arguments).json
+def test_rows_that_are_sorted_into_many_folds_get_their_own_predictions(validate, chunks_of):
     chunks_of(11)
-    same_numbers(validate(*arguments).json, whole)
+    rows = held(validate(world(n=140).assign(w=1), "y ~ x", "y ~ z", "--leave-out", "t", "--rows"))
+    assert rows.fold.nunique() == 70
+    assert rows.fit_1.tolist() == pytest.approx(refitted(rows, [np.ones(140), rows.x]))
 
 
 @pytest.mark.parametrize("model", [["y ~ x + z"], ["y ~ x + z | t"], ["y ~ x + z", "--quantile", "0.5"]], ids=" ".join)
@@ -335,6 +335,17 @@ def test_repeating_each_row_does_not_make_a_gap_more_certain(validate, split):
     run = validate(rows.loc[rows.index.repeat(25)], "y ~ x", "y ~ z", *split)
     assert run.json["validation"][1]["gap_std_error"] == pytest.approx(once["gap_std_error"], rel=0.35)
     assert ("neighbouring rows have like errors" in run.err) == (not split)
+
+
+@pytest.mark.parametrize(("units", "is_wider"), [(3, False), (30, True)])
+def test_lasting_differences_among_many_units_are_noise(validate, units, is_wider):
+    rows = world(n=units).assign(id=range(units)).merge(pd.DataFrame({"day": range(60)}), how="cross")
+    rows["y"] += np.random.default_rng(1).normal(size=len(rows)) / 10
+    errors = [
+        validate(rows, "y ~ x", "y ~ 1", "--time", "day", *panel).json["validation"][1]["gap_std_error"]
+        for panel in ([], ["--panel", "id"])
+    ]
+    assert errors[1] > 2 * errors[0] if is_wider else errors[1] == errors[0]
 
 
 def test_sorting_by_the_outcome_is_not_taken_for_dependence(validate):

@@ -18,11 +18,11 @@ _MOST_MODELS = 9
 _DIAGONAL_POINTS = 200
 
 
-def _diagonal(values: Floats) -> Line:
+def _diagonal(values: Floats, series: int | None = None) -> Line:
     """Of many points, so that it stays true where one axis is logarithmic."""
     low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
     points = np.geomspace(low, high, _DIAGONAL_POINTS) if low > 0 else np.linspace(low, high, _DIAGONAL_POINTS)
-    return Line(points, points, style="dashed", sets_limits=False, is_thin=True)
+    return Line(points, points, series, "dashed", sets_limits=False)
 
 
 def _outcome_and_fits(models: int, rows: ModelRows) -> list[Floats]:
@@ -33,7 +33,7 @@ def _against_outcomes(validation: Validation, labels: Sequence[str]) -> list[Pan
     pairs = [(1 + model, 0) for model in range(len(labels))]
     found = clouds(validation.held.data, partial(_outcome_and_fits, len(labels)), pairs)
     return [
-        Panel(label, "Held-out prediction", validation.subject, [cloud, _diagonal(cloud.x)], is_response=True)
+        Panel(label, "Held-out prediction", validation.subject, [cloud, _diagonal(cloud.x, 1)], is_response=True)
         for label, cloud in zip(labels, found, strict=True)
     ]
 

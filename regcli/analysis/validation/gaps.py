@@ -94,8 +94,8 @@ def _declared_sets(held: HeldOut) -> Iterator[_Sets]:
         yield _Sets(len(starts), partial(period_of, starts))
     for columns in filter(None, (spec.carried, spec.panel)):
         (groups,) = groupings(held.data, [ModelRows.key_columns(columns)])
-        # A panel of one unit is a series.
-        if len(groups) > 1 or columns is spec.carried:
+        # A few units are no sample of units, but series whose own future is asked about.
+        if columns is spec.carried or len(groups) > _MOST_PERIODS:
             yield _Sets(len(groups), partial(_group_of, groups, columns))
 
 

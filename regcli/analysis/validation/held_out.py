@@ -14,7 +14,7 @@ from regcli.analysis.validation.predictions import FIT, Candidate, column_name
 from regcli.analysis.validation.refits import refitted
 from regcli.analysis.validation.responses import logs_to_undo
 from regcli.analysis.validation.shortcuts import from_leverages, from_products, has_shortcuts
-from regcli.data.chunk import is_missing
+from regcli.data.chunk import is_missing, private_name
 from regcli.engine.dataset import Dataset
 from regcli.engine.load import Table
 from regcli.engine.ordering import sorted_by
@@ -32,6 +32,7 @@ from regcli.numeric.arrays import Integers
 
 # With more, a chunk would be cut into too many pieces.
 _MOST_FOLDS_UNSORTED = 50
+_RANK = private_name("rank by fold")
 
 
 @dataclass
@@ -80,7 +81,7 @@ def fitted_candidates(frames: Sequence[Frame], notes: Notes) -> list[Candidate]:
 def _check_limits(frames: Sequence[Frame], folds: Folds) -> None:
     specs, rows = [frame.spec for frame in frames], frames[0].data.rows
     for spec, is_unlogged in zip(specs, logs_to_undo(specs), strict=True):
-        if has_shortcuts(spec.estimator) and not is_unlogged:
+        if has_shortcuts(spec.estimator, is_unlogged):
             most, reason = rows if folds.are_rows else limits.FOLDS, ""
         else:
             most = max(min(limits.REFITTED_FOLDS, limits.REFITTED_ROWS // rows), limits.FOLDS_OF_ANY_SIZE)
@@ -122,16 +123,20 @@ def in_common(
     return data, f"left out {rows} for all models: {labels} has no prediction there, {reason}"
 
 
+def _with_rank(count: int, rows: ModelRows) -> ModelRows:
+    """No two rows have the same, since a sort holds all those of one key in memory."""
+    return rows.adding({_RANK: rows.numbers(FOLD) * float(count) + rows.numbers(PLACE)})
+
+
 def _predictions(candidate: Candidate, folds: Folds, workers: Workers, notes: Notes) -> Dataset[ModelRows]:
     data = folds.marked(with_places(candidate.frame.data))
-    # A smearing factor needs the residuals of each fold's own fit.
-    is_quick = has_shortcuts(candidate.frame.spec.estimator) and not candidate.is_unlogged
+    is_quick = has_shortcuts(candidate.frame.spec.estimator, candidate.is_unlogged)
     if is_quick and folds.are_rows:
         return from_leverages(candidate, data)
     if not is_quick:
         return sorted_by(end_to_end(list(refitted(candidate, data, folds, workers, notes))), PLACE)
     if folds.count > _MOST_FOLDS_UNSORTED:
-        data = sorted_by(data, FOLD)
+        data = sorted_by(data.derive(partial(_with_rank, data.rows)), _RANK)
     return sorted_by(end_to_end(list(from_products(candidate, data, folds, workers))), PLACE)
 
 

@@ -32,8 +32,9 @@ _CELLS_AT_ONCE, _CELLS_BESIDE_PRODUCTS = 1 << 21, 200
 _FULL_LEVERAGE = 1 - 1e-8
 
 
-def has_shortcuts(estimator: Estimator) -> bool:
-    return {Ability.SUMS_OF_SQUARES, Ability.LEVERAGE} <= estimator.abilities
+def has_shortcuts(estimator: Estimator, is_unlogged: bool) -> bool:
+    """A smearing factor needs the residuals of each fold's own fit."""
+    return {Ability.SUMS_OF_SQUARES, Ability.LEVERAGE} <= estimator.abilities and not is_unlogged
 
 
 def _without_itself(
