@@ -79,6 +79,19 @@ def costs(random, rows):
     return columns | {"y": random.gamma(3, np.exp(columns["x"] / 3 + columns["z"] / 5))}
 
 
+def clumped_counts(random, rows, theta):
+    columns = predictors(random, rows)
+    mean = 5 * np.exp(0.3 * (columns["x"] - 3) + columns["z"] / 5)
+    return columns | {"y": random.negative_binomial(theta, theta / (theta + mean))}
+
+
+def claims(random, rows):
+    """Sums of a Poisson number of gamma amounts: Tweedie with the power 1.5, and about a third zeros."""
+    columns = predictors(random, rows)
+    root = np.exp(0.15 * (columns["x"] - 3) + columns["z"] / 10)
+    return columns | {"y": random.gamma(random.poisson(root), root)}
+
+
 def tabulated(draw, random, rows):
     """Ten times the observations, with rounded predictors, as a table of frequencies."""
     columns = draw(Rounding(random), 10 * rows)
@@ -123,6 +136,10 @@ CORRECT = {
     "Poisson, sorted by outcome": World(partial(in_order, ["y"], counts), [*PLAIN, *POISSON]),
     "Poisson with frequency weights": World(partial(tabulated, counts), [*PLAIN, *POISSON, "--weights", "w"]),
     "gamma": World(costs, [*PLAIN, "--family", "gamma", "--link", "log"]),
+    "negative binomial, theta 1.5": World(
+        partial(clumped_counts, theta=1.5), [*PLAIN, "--family", "negative-binomial"]
+    ),
+    "Tweedie, a third zeros": World(claims, [*PLAIN, "--family", "tweedie:1.5"]),
 }
 FAULTY = {
     "lm, a curve of 1.5 (x − 3)²": World(partial(linear, curve=1.5), PLAIN, ("reset", "curvature")),

@@ -62,6 +62,10 @@ class World:
             "number": lambda: (mean + SIGMA * noise).round(2),
             "growth": lambda: (mean * np.exp(noise / 10)).round(2),
             "count": lambda: random.poisson(mean / 15 * np.exp(self.shared * noise / 2)),
+            "clumped count": lambda: random.negative_binomial(
+                1.5, 1.5 / (1.5 + mean / 15 * np.exp(self.shared * noise / 2))
+            ),
+            "cost": lambda: random.gamma(random.poisson(np.sqrt(mean / 170)), np.sqrt(mean / 170) * 100).round(2),
             "rare count": lambda: random.poisson(mean / 600),
             "yes or no": lambda: (mean - 190 + 30 * random.logistic(size=day.shape) > 0) * 1,
         }[self.outcome]()
@@ -104,6 +108,10 @@ WORLDS = {
     "a logged response": World((f"log(y) ~{FORMULA[3:]}",), outcome="growth", shared=0.2),
     "counts": World((FORMULA, "--family", "poisson"), outcome="count"),
     "overdispersed counts": World((FORMULA, "--family", "poisson"), outcome="count", shared=0.5),
+    "negative binomial counts": World((FORMULA, "--family", "negative-binomial"), outcome="clumped count", shared=0.3),
+    "costs with zeros": World((FORMULA, "--family", "tweedie:1.5"), outcome="cost"),
+    "the median, with lognormal errors": World((FORMULA, "--quantile", "0.5"), errors="lognormal"),
+    "the 0.9 quantile, with shared shocks": World((FORMULA, "--quantile", "0.9"), shared=0.35),
     "rare counts": World((FORMULA, "--family", "poisson"), outcome="rare count", batch=7),
     "0 and 1": World((FORMULA, "--family", "binomial"), outcome="yes or no"),
     "0 and 1, a fortnight at a time": World((FORMULA, "--family", "binomial"), outcome="yes or no", batch=14),

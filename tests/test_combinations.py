@@ -34,6 +34,7 @@ COMMANDS = {
     "hypothesis": ["hypothesis", FORMULA, "-t", "x = z"],
     "effects": ["effects", "y ~ x * z + g + {lag}", "--of", "z,g"],
     "means": ["means", FORMULA, "--at", "z=0,1", "--pairwise"],
+    "validate": ["validate", SMALLER, FORMULA, "--test", "data.csv"],
     "ttest": ["ttest", "y ~ {x} > 3"],
     "likelihood": ["likelihood", FORMULA],
     "resample": ["resample", FORMULA, "--times", "4", "--seed", "1"],
@@ -45,7 +46,7 @@ COMMANDS = {
 }
 TAKE_SAVED_MODELS = ("confint", "predict", "predict one", "hypothesis")
 # Without these options the command shows something else.
-NEEDED_BY_COMMAND = {("check", "by"), *((command, name) for command in ("check", "plot") for name in ("time", "panel"))}
+NEEDED_BY_COMMAND = {("check", "by"), *((command, name) for command in ("check", "plot", "validate") for name in ("time", "panel"))}
 ESTIMATES = {"estimate", "fit", "fitted", "sum_sq", "deviance", "rss", "curve"}
 WORDS = {"verdict", "check"}
 # Names that the code might use for columns of its own.
@@ -149,6 +150,8 @@ USES = {
     "gaussian": Use(["--family", "gaussian"], as_lm),
     "poisson": Use(["--family", "poisson"]),
     "link": Use(["--link", "log", "--family", "quasipoisson"], as_default_link),
+    "negative binomial": Use(["--family", "negative-binomial"]),
+    "quantile": Use(["--quantile", "0.37"]),
     "weights": Use(["--weights", "w * ({x} > 0)"], as_repeated_rows),
     "subset": Use(["--subset", "z > -1", "--subset", "{x} > 0"], as_filtered_file),
     "center": Use(["--center", "x"], as_centred_column),
@@ -273,7 +276,7 @@ def test_a_pair_of_options_equals_a_plainer_run(answer, command, pair):
         plain = case
         if name in ("subset", "weights") and {"time", "panel", "nw"} & set(pair):
             # Lags must be columns before rows are filtered or repeated. Errors over time have no such equivalent.
-            if "nw" in pair or command in ("check", "plot"):
+            if "nw" in pair or command in ("check", "plot", "validate"):
                 continue
             plain = as_lagged_column(case)
         plain = USES[name].plainly(plain)

@@ -9,7 +9,7 @@ from conftest import GRID, same_numbers, table_of
 from scipy import stats
 
 from regcli.analysis.pictures.picture import Band, Line, Points
-from regcli.numeric.families import LINKS
+from regcli.numeric.links import LINKS
 from regcli.numeric.tukey import tukey_critical, tukey_p_value
 
 

@@ -27,6 +27,8 @@ COMMANDS = [
     ["hypothesis", "y ~ a + b", "-t", "a = 1", "--vcov", "hc3"],
     ["effects", "count ~ ns(a, 2) * f + cut(b, 2)", "--family", "poisson", "--weights", "w", "--over", "g"],
     ["means", "count ~ a * f | k", "--family", "poisson", "--of", "f", "--balanced", "--pairwise", "--vcov", "hc1"],
+    ["fit", "count ~ a + f", "--family", "negative-binomial", "--weights", "w"],
+    ["fit", "y ~ a + b + f", "--quantile", "0.31"],
     ["ttest", "y ~ flag"],
     ["likelihood", "y ~ a", "--coef", "3,1"],
     ["resample", "y ~ a", "--seed", "1", "--times", "20"],

@@ -27,7 +27,7 @@ class Doubling(OrdinaryLeastSquares):
 
 @pytest.fixture
 def doubling(monkeypatch):
-    monkeypatch.setattr("regcli.cli.models.choose_estimator", lambda formula, family, link: Doubling())
+    monkeypatch.setattr("regcli.cli.models.choose_estimator", lambda *options: Doubling())
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regcli.analysis.table import ResultTable
+from regcli.analysis.table import ResultTable, stacked
 from regcli.data.chunk import Chunk
 from regcli.design.design import INTERCEPT, Design
 from regcli.errors import DataError, UsageError
@@ -248,7 +248,7 @@ def of_models(models: Sequence[FitWithRows], notes: Notes) -> Anova:
     formulas = [model.fit.formula.text for model in models]
     rows: list[Sequence[Any]] = [(formulas[0], df_residual(models[0]), models[0].fit.statistics.loss, *[None] * 4)]
     for number, (first, second) in enumerate(pairwise(models), 1):
-        df, fall = df_residual(first) - df_residual(second), first.fit.statistics.loss - second.fit.statistics.loss
+        df, fall = df_residual(first) - df_residual(second), first.fit.statistics.misfit - second.fit.statistics.misfit
         small, large = (first, second) if df >= 0 else (second, first)
         if _is_nested(small, large):
             gain = _robust_step(largest, small.fit, large.fit) if largest.spec.vcov.is_robust else fall * np.sign(df)
@@ -262,4 +262,6 @@ def of_models(models: Sequence[FitWithRows], notes: Notes) -> Anova:
             test = (None, None)
         rows.append((formulas[number], df_residual(second), second.fit.statistics.loss, df, fall, *test))
     sizes = ("rss", "df", "sum_sq") if largest.has(Ability.SUMS_OF_SQUARES) else ("residual_deviance", "df", "deviance")
-    return Anova(ResultTable(["model", "df_residual", *sizes, "statistic", "p_value"], rows), models[0].fit, None)
+    table = ResultTable(["model", "df_residual", *sizes, "statistic", "p_value"], rows)
+    more = stacked([], (([], ResultTable.of_row(model.fit.statistics.beside_misfit())) for model in models))
+    return Anova(table.beside(more), models[0].fit, None)

@@ -70,8 +70,9 @@ def _profile_bounds(fitted: FitWithRows, level: float, notes: Notes) -> Floats:
 def _profile(fitted: FitWithRows, column: int, reach: float) -> tuple[Floats, Floats]:
     """Values of one coefficient, and the signed root at each with the others refitted."""
     fit, data = fitted.fit, fitted.frame.data
-    # R counts aliased columns here too.
-    edge = t_critical(reach, math.inf if math.isinf(fit.df_test) else max(data.rows - fit.design.width, 1))
+    # R reaches further for any family but the binomial and Poisson's, and counts aliased columns here too.
+    is_normal = math.isinf(fit.df_test) and math.isinf(fit.family.theta)
+    edge = t_critical(reach, math.inf if is_normal else max(data.rows - fit.design.width, 1))
     estimate, stride = fit.coefficients[column], edge / _STEPS_TO_THE_EDGE * fit.std_errors[column]
     points = {estimate: 0.0}
     for sign in (-1, 1):

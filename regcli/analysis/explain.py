@@ -15,7 +15,7 @@ from regcli.model.baseline import Baseline
 from regcli.model.estimators.estimator import Ability
 from regcli.model.fit import Fit, FitWithRows
 from regcli.notes import figure, listed
-from regcli.numeric.families import LINKS
+from regcli.numeric.links import LINKS
 
 _MOST_VALUES_AT_INTERCEPT = 4
 _WITH_THE_DATA = "regcli effects, given the data, reads"
@@ -115,7 +115,7 @@ def _readings(fit: Fit, baseline: Baseline, fitted: FitWithRows | None) -> Itera
         yield (
             f"The variance is {figure(baseline.overdispersion)} times what the {fit.family.name} family assumes, so "
             "the standard errors are too small and no intervals are given; "
-            f"--family quasi{fit.family.name} allows for it."
+            f"{fit.family.looser} allows for it."
         )
 
 

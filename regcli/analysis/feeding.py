@@ -69,6 +69,8 @@ def fed_forward(fit: Fit, column: str, rows: Chunk, ahead: int, request: Request
     """
     lags: list[Input] = sorted(each for each in fit.spec.lagged_inputs if each.column == column)
     paths, rank, reach = len(rows) // ahead, fit.covariance.root.shape[1], min(lags[-1].steps, ahead)
+    if ahead > lags[0].steps:
+        fit.estimator.require(Ability.MEAN, f"It can forecast only as far as its lags reach: --ahead {lags[0].steps}.")
     if request.back_transform:
         fit.estimator.require(Ability.PREDICTION_INTERVAL, "--back-transform needs one to follow a lagged response.")
     follows_errors = request.wants_variance or request.back_transform

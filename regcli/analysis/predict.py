@@ -23,7 +23,7 @@ from regcli.model.smearing import unlogging
 from regcli.model.spec import Spec
 from regcli.notes import Notes, counted, listed, quoted
 from regcli.numeric.arrays import Floats, Mask
-from regcli.numeric.families import Link
+from regcli.numeric.links import Link
 
 NOTE = "note"
 _WITHOUT_ERRORS = "Leave out --interval and --se. With few levels, factor(g) in place of | g has them."
@@ -84,6 +84,10 @@ def intervals_of(estimator: Estimator) -> list[str]:
     """Those that a model has, the widest first."""
     needs = {"prediction": Ability.PREDICTION_INTERVAL, "confidence": Ability.FITTED_ERRORS}
     return [interval for interval, ability in needs.items() if ability in estimator.abilities]
+
+
+def widest_interval(estimator: Estimator, among: Collection[str] | None) -> str | None:
+    return next((each for each in intervals_of(estimator) if among is None or each in among), None)
 
 
 class Carried(NamedTuple):

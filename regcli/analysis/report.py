@@ -71,7 +71,7 @@ def model_report(
 ) -> ModelReport:
     fit, frame = fitted.fit, fitted.frame
     left_out = frame.account.reasons(frame.data.rows - frame.observations)
-    reading = explain(fit, readable_baseline(fitted))
+    reading = explain(fit, readable_baseline(fitted), fitted)
     report = ModelReport(
         fit, frame.account.read, left_out, reading, _coefficients(fit), forecast.table if forecast else None
     )

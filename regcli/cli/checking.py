@@ -55,7 +55,7 @@ def worst_rows(batch: Batch, table: Table) -> ResultTable:
 
 def picture_of(batch: Batch, scorer: BatchScorer) -> Picture | None:
     from regcli.analysis.pictures.batch import batch_picture
-    from regcli.analysis.pictures.fitted import response_name
+    from regcli.analysis.pictures.response import response_name
 
     assert scorer.rows
     name = own_column(batch.models) or response_name(next(iter(batch.models.groups.values())).fit)

@@ -1,9 +1,9 @@
 """--ahead, for the commands that take it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from regcli.analysis.forecast import Forecast, forecast
-from regcli.analysis.predict import Request, intervals_of
+from regcli.analysis.predict import Request, widest_interval
 from regcli.cli.asked import read_outlook
 from regcli.cli.models import each_fit, load_one
 from regcli.cli.output import Result
@@ -43,11 +43,17 @@ def write_forecasts(
 
 
 def forecaster_to_draw(
-    session: Session, spec: Spec, table: Table, ahead: int | None, at: _At, new: str | None
+    session: Session,
+    spec: Spec,
+    table: Table,
+    ahead: int | None,
+    at: _At,
+    new: str | None,
+    bands: Collection[str] | None = None,
 ) -> Callable[[FitWithRows, Notes], Forecast | None]:
-    """With the widest interval that the model has."""
+    """With the widest interval that the model has, of those in `bands` if it is given."""
     if ahead is None:
         if at or new:
             raise UsageError("--at and --new give the predictors for --ahead, which is not given")
         return lambda fitted, notes: None
-    return _forecaster(session, spec, table, ahead, at, new, Request(next(iter(intervals_of(spec.estimator)), None)))
+    return _forecaster(session, spec, table, ahead, at, new, Request(widest_interval(spec.estimator, bands)))

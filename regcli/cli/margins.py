@@ -25,7 +25,7 @@ from regcli.model.fit import FitWithRows
 from regcli.model.model_set import Model, ModelSet
 from regcli.model.smearing import smearing, unlogging
 from regcli.notes import Notes, listed
-from regcli.numeric.families import LINKS, Link
+from regcli.numeric.links import LINKS, Link
 
 if TYPE_CHECKING:
     from regcli.analysis.pictures.picture import Picture

@@ -41,7 +41,7 @@ def specify(session: Session, text: str) -> Spec:
     options, formula = session.settings.model, parse_formula(text)
     spec = Spec(
         formula=formula,
-        estimator=choose_estimator(formula, options.family, options.link),
+        estimator=choose_estimator(formula, options.family, options.link, options.quantile),
         weights=None if options.weights is None else parse(options.weights),
         conditions=tuple(map(parse, options.subset)),
         center=options.center,

@@ -13,7 +13,17 @@ import click
 from regcli import limits
 from regcli.cli.completion import complete_columns
 
-FAMILIES = ("gaussian", "binomial", "poisson", "gamma", "inverse-gaussian", "quasibinomial", "quasipoisson")
+FAMILIES = (
+    "gaussian",
+    "binomial",
+    "poisson",
+    "gamma",
+    "inverse-gaussian",
+    "quasibinomial",
+    "quasipoisson",
+    "negative-binomial",
+    "tweedie:P",
+)
 LINKS = ("identity", "log", "logit", "probit", "cloglog", "cauchit", "inverse", "sqrt")
 FORMATS = ("text", "json", "csv", "tsv", "md", "latex", "html")
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
@@ -103,6 +113,23 @@ def _level(value: float) -> float:
     return value
 
 
+def _tau(value: float) -> float:
+    if not 1e-6 <= value <= 1 - 1e-6:
+        raise click.BadParameter("it must lie from 0.000001 to 0.999999, as in 0.5 for the median.")
+    return value
+
+
+def _family(text: str) -> str:
+    name, _, power = text.lower().partition(":")
+    if name == "tweedie":
+        if not (re.fullmatch(r"1\.\d+", power) and 1 < float(power) < 2):
+            raise click.BadParameter("tweedie takes a power between 1 and 2, as in tweedie:1.5.")
+        return f"{name}:{float(power)}"
+    if power or name not in FAMILIES:
+        raise click.BadParameter(f"{text!r} is not one of {', '.join(FAMILIES)}.")
+    return name
+
+
 def _delimiter(text: str) -> str:
     delimiter = _DELIMITER_NAMES.get(text.lower(), text)
     if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
@@ -145,11 +172,13 @@ PANEL = column_list("--panel", section="Model", help="Whose each row is, where s
 MODEL = (
     _model(
         "--family",
-        type=click.Choice(FAMILIES, case_sensitive=False),
+        convert=_family,
+        shell_complete=lambda context, option, typed: [name for name in FAMILIES if name.startswith(typed)],
         metavar="NAME",
         help=f"Fit a glm: {', '.join(FAMILIES)}.",
     ),
     _model("--link", type=click.Choice(LINKS), metavar="NAME", help=f"The glm's link: {', '.join(LINKS)}."),
+    _model("--quantile", type=float, metavar="TAU", convert=_tau, help="Fit this quantile; 0.5 is the median."),
     _model("--weights", metavar="EXPR", shell_complete=complete_columns, help="A weight for each row."),
     SUBSET,
     column_list("--center", section="Model", help="Subtract these columns' means first."),

@@ -14,6 +14,7 @@ Record = TypeVar("Record", "ModelOptions", InputOptions, "OutputOptions", "MailO
 class ModelOptions(NamedTuple):
     family: str | None = None
     link: str | None = None
+    quantile: float | None = None
     weights: str | None = None
     subset: Sequence[str] = ()
     center: tuple[str, ...] = ()

@@ -178,6 +178,10 @@ class Design:
     def names(self) -> list[str]:
         return [":".join([segment.name for segment in segments]) for segments in self.segments]
 
+    def intercept_alone(self) -> Design:
+        main = replace(self.formula.main, variables={}, terms=(), intercept=True)
+        return Design(replace(self.formula, main=main, absorbed=()), {})
+
     def summing_to_zero(self) -> Design:
         """The same model, in which the effects of each factor's levels sum to zero."""
         codings = {label: replace(coding, sums_to_zero=coding.is_factor) for label, coding in self.codings.items()}

@@ -138,7 +138,7 @@ class ResidualSummary:
 
 
 def separation_warning(fit: Fit) -> str:
-    outcome = "the outcome" if fit.family.is_binomial else "a count of zero"
+    outcome = "the outcome" if fit.family.is_binomial else "a count of zero" if fit.family.is_discrete else "a zero"
     return (
         f"separation by {listed(fit.separated)}: some rows have {outcome} predicted perfectly, so the estimates "
         "run off towards infinity and their standard errors and tests mean nothing"

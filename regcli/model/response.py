@@ -52,7 +52,9 @@ def as_numbers(rows: ModelRows, text: str, family: Family, outcomes: Sequence[st
         trials = y.sum(axis=0)
         weights = trials if weights is None else weights * trials
         y = y[0] / np.where(trials > 0, trials, 1)
-    needs = "from 0 to 1" if family.is_binomial else "0 or more" if family.is_discrete else "above 0"
+    needs = "from 0 to 1" if family.is_binomial else "0 or more" if family.reaches_bounds else "above 0"
     hint = "For counts out of a total, write cbind(successes, failures) ~ ..." if family.is_binomial else ""
+    if not family.reaches_bounds and family.is_bounded and y.min(initial=1) == 0:
+        hint = "For amounts with exact zeros, try --family tweedie:1.5."
     _refuse(rows, family.rejects(y), y, f"the value {{}} of {text} is not {needs}, as {family.name} needs", hint)
     return rows.having(response=y, weights=weights, trials=trials)

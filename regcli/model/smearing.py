@@ -16,7 +16,7 @@ from regcli.model.regression import least_squares
 from regcli.model.rows import ModelRows
 from regcli.numeric.arrays import Floats
 from regcli.numeric.distributions import chi_squared_p_value
-from regcli.numeric.families import Link
+from regcli.numeric.links import Link
 from regcli.numeric.matrix import Matrix
 
 _ALPHA = 0.01

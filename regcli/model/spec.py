@@ -137,11 +137,10 @@ class Spec:
         require_columns(named, source, removed)
         return uses
 
-    @cached_property
-    def call(self) -> str:
-        """As R would echo it."""
+    def call(self, estimator: Estimator) -> str:
+        """As R would echo it, given the estimator as it was fitted."""
         data = Literal(None, self.data_name)
-        return wrapped(self.estimator.call(self.formula.tree, data, self.subset, self.weights))
+        return wrapped(estimator.call(self.formula.tree, data, self.subset, self.weights))
 
 
 def is_column(name: str, source: Source) -> bool:

@@ -1,113 +1,19 @@
-"""The links and error distributions of generalised linear models."""
+"""The error distributions of generalised linear models."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from regcli.numeric.arrays import EPSILON, Floats, Mask
+from regcli.numeric.arrays import Floats, Mask
+from regcli.numeric.links import LINKS, Link
 from regcli.numeric.special import special
 
-_Function = Callable[[Floats], Floats]
-
-
-@dataclass(frozen=True)
-class Link:
-    name: str
-    apply: _Function
-    mean: _Function
-    slope: Callable[[Floats, Floats], Floats]
-    """d mean / d predictor, from the predictor and the mean."""
-    curvature: Callable[[Floats, Floats], Floats]
-    """The derivative of the slope."""
-    needs_positive: bool = False
-
-    @property
-    def is_identity(self) -> bool:
-        return self.name == "identity"
-
-    def interval(self, eta: Floats, low: Floats, high: Floats) -> tuple[Floats, Floats]:
-        """That of the mean, from that of the predictor."""
-        ends = [low, high]
-        if self.needs_positive or self.name == "inverse":
-            # These links turn back or break at zero, so the interval stops there.
-            ends = [np.where(end * eta < 0, np.copysign(0.0, eta), end) for end in ends]
-        first, second = map(self.mean, ends)
-        return np.minimum(first, second), np.maximum(first, second)
-
-
-# Means stay a rounding error away from their bounds, at the same places as in R.
-def _logistic(eta: Floats) -> Floats:
-    odds = np.exp(eta)
-    if len(eta) and (eta.max() > 30 or eta.min() < -30):
-        odds = np.where(eta > 30, 1 / EPSILON, np.where(eta < -30, EPSILON, odds))
-    return odds / (1 + odds)
-
-
-def _probability(values: Floats) -> Floats:
-    return np.clip(values, EPSILON, 1 - EPSILON)
-
-
-def _floored(values: Floats) -> Floats:
-    return np.maximum(values, EPSILON)
-
-
-def _normal_density(eta: Floats) -> Floats:
-    return np.exp(-(eta**2) / 2) / math.sqrt(2 * math.pi)
-
-
-def _extreme_density(eta: Floats) -> Floats:
-    return np.exp(np.minimum(eta, 700) - np.exp(np.minimum(eta, 700)))
-
-
-LINKS = {
-    link.name: link
-    for link in (
-        Link("identity", lambda mu: mu, lambda eta: eta, lambda eta, mu: np.ones_like(eta), lambda eta, mu: 0 * eta),
-        Link("log", np.log, lambda eta: _floored(np.exp(eta)), lambda eta, mu: mu, lambda eta, mu: mu),
-        Link(
-            "logit",
-            lambda mu: np.log(mu / (1 - mu)),
-            _logistic,
-            lambda eta, mu: mu * (1 - mu),
-            lambda eta, mu: mu * (1 - mu) * (1 - 2 * mu),
-        ),
-        Link(
-            "probit",
-            special.ndtri,
-            lambda eta: _probability(special.ndtr(eta)),
-            lambda eta, mu: _floored(_normal_density(eta)),
-            lambda eta, mu: -eta * _normal_density(eta),
-        ),
-        Link(
-            "cloglog",
-            lambda mu: np.log(-np.log1p(-mu)),
-            lambda eta: _probability(-np.expm1(-np.exp(eta))),
-            lambda eta, mu: _floored(_extreme_density(eta)),
-            lambda eta, mu: -np.expm1(np.minimum(eta, 700)) * _extreme_density(eta),
-        ),
-        Link(
-            "cauchit",
-            lambda mu: np.tan(np.pi * (mu - 0.5)),
-            lambda eta: _probability(np.arctan2(1, -eta) / np.pi),
-            lambda eta, mu: _floored(1 / (np.pi * (1 + eta**2))),
-            lambda eta, mu: -2 * eta / (np.pi * (1 + eta**2) ** 2),
-        ),
-        Link("inverse", lambda mu: 1 / mu, lambda eta: 1 / eta, lambda eta, mu: -(mu**2), lambda eta, mu: 2 * mu**3),
-        Link("sqrt", np.sqrt, np.square, lambda eta, mu: 2 * eta, lambda eta, mu: 0 * eta + 2, needs_positive=True),
-        Link(
-            "1/mu^2",
-            lambda mu: mu**-2.0,
-            lambda eta: eta**-0.5,
-            lambda eta, mu: -(mu**3) / 2,
-            lambda eta, mu: 0.75 * mu**5,
-            needs_positive=True,
-        ),
-    )
-}
+NEGATIVE_BINOMIAL, TWEEDIE = "negative-binomial", "tweedie"
 
 
 @dataclass(frozen=True)
@@ -115,7 +21,7 @@ class Family:
     name: str
     r_name: str
     link: Link
-    variance: _Function
+    variance: Callable[[Floats], Floats]
     unit_deviance: Callable[[Floats, Floats], Floats]
     start: Callable[[Floats, Floats], Floats]
     """First means, from the response and the weights."""
@@ -123,9 +29,14 @@ class Family:
     """From the response, mean, weights, trials and dispersion. A quasi family has none."""
     bounds: tuple[float, float]
     """Means lie strictly between these."""
+    reaches_bounds: bool = False
+    """Whether the response may."""
     is_discrete: bool = False
-    """Whether the response may reach the bounds."""
     fixed_dispersion: bool = False
+    looser: str = ""
+    """What to type where a fixed dispersion is too small."""
+    theta: float = math.inf
+    """The variance of a count is its mean plus its mean squared over this."""
 
     @property
     def is_binomial(self) -> bool:
@@ -135,13 +46,18 @@ class Family:
     def is_bounded(self) -> bool:
         return self.bounds[0] > -math.inf
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the response is the linear predictor plus an error."""
+        return self.link.is_identity and not self.is_bounded
+
     def excess_kurtosis(self, mu: Floats) -> Floats:
         """Of one count or trial. Beyond 100 it only tells of a mean that is all but at its bound."""
-        return np.minimum(1 / self.variance(mu) - (6 if self.is_binomial else 0), 100)
+        return np.minimum(1 / self.variance(mu) - (6 if self.is_binomial else 0) + 6 / self.theta, 100)
 
     def rejects(self, y: Floats) -> Mask:
         low, high = self.bounds
-        return (y < low) | (y > high) if self.is_discrete else y <= low
+        return (y < low) | (y > high) if self.reaches_bounds else y <= low
 
     def allows(self, eta: Floats, mu: Floats) -> bool:
         low, high = self.bounds
@@ -200,6 +116,8 @@ _BINOMIAL = Family(
     start=lambda y, weights: (weights * y + 0.5) / (weights + 1),
     log_density=_binomial_density,
     bounds=(0, 1),
+    reaches_bounds=True,
+    looser="--family quasibinomial",
     is_discrete=True,
     fixed_dispersion=True,
 )
@@ -212,6 +130,8 @@ _POISSON = Family(
     start=lambda y, weights: y + 0.1,
     log_density=_poisson_density,
     bounds=(0, math.inf),
+    reaches_bounds=True,
+    looser="--family quasipoisson",
     is_discrete=True,
     fixed_dispersion=True,
 )
@@ -258,5 +178,60 @@ FAMILIES = {
 }
 
 
+def _negative_binomial_deviance(theta: float, y: Floats, mu: Floats) -> Floats:
+    return 2 * (_log_ratio_times(y, mu) - (y + theta) * np.log1p((y - mu) / (mu + theta)))
+
+
+def _negative_binomial_density(
+    theta: float, y: Floats, mu: Floats, weights: Floats, trials: Floats, dispersion: float
+) -> Floats:
+    counts, places = np.unique(y, return_inverse=True)
+    ways = (-np.log(counts + theta) - special.betaln(theta, counts + 1)).take(places)
+    return weights * (ways + y * np.log(mu / (mu + theta)) - theta * np.log1p(mu / theta))
+
+
+def negative_binomial(theta: float) -> Family:
+    """With an infinite theta it is Poisson's."""
+    shown = f"{round(theta, 4):.7g}" if math.isfinite(theta) else "Inf"
+    family = replace(_POISSON, name=NEGATIVE_BINOMIAL, r_name=f"Negative Binomial({shown})", looser="--vcov hc1")
+    if not math.isfinite(theta):
+        return family
+    return replace(
+        family,
+        variance=lambda mu: mu + mu * mu / theta,
+        unit_deviance=partial(_negative_binomial_deviance, theta),
+        log_density=partial(_negative_binomial_density, theta),
+        theta=theta,
+    )
+
+
+def _tweedie_deviance(power: float, y: Floats, mu: Floats) -> Floats:
+    """Written in y / mu, so that it keeps its digits for a power near 1 or 2."""
+    logs = np.log(np.where(y > 0, y, mu) / mu)
+    rest = np.where(y > 0, np.expm1((2 - power) * logs), -1.0) / (2 - power)
+    return 2 * mu ** (2 - power) * (y / mu * np.expm1((1 - power) * logs) / (1 - power) - rest)
+
+
+def tweedie(power: float) -> Family:
+    if not 1 < power < 2:
+        raise ValueError("the power of a Tweedie family lies between 1 and 2")
+    return Family(
+        f"{TWEEDIE}:{power!r}",
+        "Tweedie",
+        LINKS["log"],
+        variance=lambda mu: mu**power,
+        unit_deviance=partial(_tweedie_deviance, power),
+        start=lambda y, weights: y + 0.1 * (y == 0),
+        log_density=None,
+        bounds=(0, math.inf),
+        reaches_bounds=True,
+    )
+
+
+def with_link(family: Family, link: str | None) -> Family:
+    return replace(family, link=LINKS[link]) if link else family
+
+
 def family_named(name: str, link: str | None) -> Family:
-    return replace(FAMILIES[name], link=LINKS[link]) if link else FAMILIES[name]
+    kind, _, power = name.partition(":")
+    return with_link(tweedie(float(power)) if kind == TWEEDIE else FAMILIES[name], link)

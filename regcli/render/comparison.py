@@ -11,7 +11,6 @@ from regcli.analysis.labels import Labels
 from regcli.analysis.table import ResultTable
 from regcli.model.fit import Fit
 from regcli.notes import listed
-from regcli.numeric.families import GAUSSIAN
 from regcli.render.numbers import format_one
 from regcli.render.tables import DEFAULT_DIGITS, MARKUPS, Display
 
@@ -20,6 +19,9 @@ _STATISTICS = {
     "r_squared": ("R-squared", 3),
     "adj_r_squared": ("Adj. R-squared", 3),
     "within_r_squared": ("Within R-squared", 3),
+    "tau": ("Quantile", None),
+    "pseudo_r_squared": ("Pseudo R-squared", 3),
+    "theta": ("Theta", 3),
     "deviance": ("Deviance", 1),
     "aic": ("AIC", 1),
     "bic": ("BIC", 1),
@@ -35,10 +37,10 @@ def _figure(value: float | None, digits: int) -> str:
     return f"{value:.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
 
 
-def _statistic(value: float | None, decimals: int) -> str:
+def _statistic(value: float | None, decimals: int | None) -> str:
     if value is None or math.isnan(value):
         return ""
-    return f"{value:.{decimals}f}" if abs(value) < 1e15 else format_one(value, DEFAULT_DIGITS)
+    return f"{value:.{decimals}f}" if decimals is not None and abs(value) < 1e15 else format_one(value, DEFAULT_DIGITS)
 
 
 def _by_term(table: ResultTable) -> dict[tuple[str, int], _Record]:
@@ -73,7 +75,7 @@ def _kind_of_errors(fit: Fit, labels: Labels) -> str:
 def _about_the_models(fits: Sequence[Fit], labels: Labels) -> Iterator[list[str]]:
     """A row that would say only the usual of every model is left out."""
     yield ["Response", *(labels(fit.formula.response.text) for fit in fits)]
-    if any((fit.family.name, fit.family.link.name) != (GAUSSIAN.name, GAUSSIAN.link.name) for fit in fits):
+    if any(not fit.family.is_plain for fit in fits):
         yield ["Family", *(fit.family.name for fit in fits)]
         yield ["Link", *(fit.family.link.name for fit in fits)]
     absorbed = [[labels(effect.label) for effect in fit.formula.absorbed] for fit in fits]

@@ -77,7 +77,7 @@ class ErrorTests:
 
     def _least_bias(self) -> float:
         least = min(_BIAS_SDS, self.then.scores[BIAS].sd / 2)
-        if self.fit.has(Ability.ADDITIVE_ERRORS):
+        if self.fit.family.is_plain:
             return least
         # A rare outcome may double, and yet move by a sliver of its standard deviation.
         return min(least, _BIAS_SHARE * self.now.totals.mean_in_sds / self.now.rows)
@@ -90,7 +90,7 @@ class ErrorTests:
         one_row = _BEYOND_WORST * min(self.worst_row, self.then.cap) / now.rows
         limit = max(limit, one_row, self._least_bias())
         observed, predicted = totals.own_observed / totals.weight, totals.own_predicted / totals.weight
-        detail = f"The mean outcome is {_apart(observed, predicted)} against a predicted {_apart(predicted, observed)}."
+        detail = self.fit.estimator.target.imbalance(_apart(observed, predicted), _apart(predicted, observed), now.mean)
         return Finding("bias", "model", gap, limit, verdict(abs(gap) > limit), detail, p_value)
 
     def _size(self, level: float) -> Finding:

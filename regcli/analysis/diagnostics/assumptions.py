@@ -16,6 +16,7 @@ from regcli.analysis.diagnostics.trials import Trials
 from regcli.analysis.diagnostics.verdicts import (
     ALLOWED_FOR,
     CAUTION,
+    NEGLIGIBLE,
     NO_ADVICE,
     NOT_JUDGED,
     OK,
@@ -27,16 +28,18 @@ from regcli.analysis.diagnostics.verdicts import (
 )
 from regcli.design.lags import inputs_of
 from regcli.formula.syntax import LINE, Name, spell_name
-from regcli.model.counts import dispersion
+from regcli.model.counts import counts_of, dispersion
 from regcli.model.estimators.estimator import Ability
 from regcli.model.rows import ModelRows
 from regcli.model.time.order import in_sequence
 from regcli.notes import listed
+from regcli.numeric.families import NEGATIVE_BINOMIAL
 
 _CURVE_SHARE, _VARIANCE_SPREAD, _OVERDISPERSION, _CORRELATION = 0.01, 0.2, 1.2, 0.1
 _SKEWNESS, _KURTOSIS, _INFLATION = 0.5, 1.0, 10
 _ROWS_A_COEFFICIENT_FOR_NORMAL_ESTIMATES = 30
 _FORMULAS_CONFIRMED = 3
+_USUAL_TWEEDIE = "tweedie:1.5"
 # Negative correlation is rare, and mostly makes standard errors too large, so it needs stronger evidence.
 _DOUBT_OF_NEGATIVE = 10
 _SEE_THE_PLOTS = Advice("--plot shows the residuals, and more rows would settle it.")
@@ -87,7 +90,7 @@ class Assumptions:
     def _logged(self, judge: Callable[[Diagnosis], str]) -> str | None:
         """The formula for the log of the response, quoted for the shell, if that is free of the problem."""
         response = self.fit.formula.response
-        can_be_logged = isinstance(response, Name) and self.diagnosis.is_response_positive
+        can_be_logged = isinstance(response, Name) and self.diagnosis.response.low > 0
         if not can_be_logged or not self.fit.has(Ability.ADDITIVE_ERRORS):
             return None
         formula = self.trials.with_response(f"log({response.text})")
@@ -160,8 +163,18 @@ class Assumptions:
             return subject.tested(test, verdict, finding)
         if self.fit.spec.vcov.is_robust:
             return subject.tested(test, ALLOWED_FOR, finding)
-        option = f"--family quasi{family.name}"
-        return subject.tested(test, verdict, finding, Advice(f"Use {option} in place of {family.name}.", option))
+        return subject.tested(test, verdict, finding, self._dispersion_advice())
+
+    def _dispersion_advice(self) -> Advice:
+        family = self.fit.family
+        widening = f"{family.looser} keeps the estimates and widens their standard errors."
+        if family.name == "poisson" and (trial := self.trials.fit(self.fit.formula.text, family=NEGATIVE_BINOMIAL)):
+            counts = counts_of(trial)
+            left = dispersion(trial, counts) if counts else None
+            if left and verdict_of(left.p_value, left.ratio > _OVERDISPERSION) in (OK, NEGLIGIBLE):
+                option = f"--family {NEGATIVE_BINOMIAL}"
+                return Advice(f"{option} accounts for it. {widening}", option)
+        return Advice(widening, family.looser)
 
     def _dependence_advice(self) -> Advice:
         source, spec = self.diagnosis.fitted.frame.table.source, self.fit.spec
@@ -227,9 +240,17 @@ class Assumptions:
         else:
             text = "regcli resample gives intervals that do not assume normal errors."
         logged = self._logged(_normality_verdict) if skewness > 0 else None
-        return subject.tested(
-            test, verdict, finding, Advice(f"Taking logs mends it: {logged}.", logged) if logged else Advice(text)
-        )
+        advice = Advice(f"Taking logs mends it: {logged}.", logged) if logged else Advice(text)
+        if skewness > 0 and not logged and diagnosis.response.low == 0:
+            advice = self._advice_for_zeros(text)
+        return subject.tested(test, verdict, finding, advice)
+
+    def _advice_for_zeros(self, text: str) -> Advice:
+        """For a skewed response that cannot be logged."""
+        if not self.trials.fit(self.fit.formula.text, family=_USUAL_TWEEDIE):
+            return Advice(text)
+        families = f"--family {_USUAL_TWEEDIE} suits amounts with exact zeros, and --family {NEGATIVE_BINOMIAL} counts."
+        return Advice(f"{text} {families}", f"--family {_USUAL_TWEEDIE}")
 
     def _shared_columns(self, label: str) -> list[str]:
         """The columns that a term has in common with others, as powers and interactions do."""

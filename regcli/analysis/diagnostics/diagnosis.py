@@ -33,9 +33,7 @@ _LISTED_ROWS = 5
 _RANKED = ("cooks_d", "stud_residual", "hat")
 _KEPT = (PEARSON, PREDICTOR, WORKING_RESIDUAL, WORKING_WEIGHT)
 _KEPT_FOR_PLOTS = (*_KEPT, "std_residual", "hat")
-_WITHOUT_LEVERAGE = (
-    "The diagnostics rest on them. regcli plot draws the fit; with few levels, factor(g) in place of | g has them."
-)
+_WITHOUT_LEVERAGE = "The diagnostics rest on them. regcli plot draws the fit."
 
 
 @dataclass
@@ -66,7 +64,7 @@ def _measure(influence: Influence, kept: tuple[str, ...], rows: ModelRows) -> tu
         ResidualSums.of(measures[PEARSON]),
         Moments.of(measures[PREDICTOR]),
         _Extremes.of(ModelRows({}, rows.rows).having(derived=measures)),
-        int((rows.response <= 0).sum()),
+        Moments.of(rows.response),
     ]
     derived = {name: measures[name] for name in kept}
     # Weights that are all one take no room.
@@ -78,7 +76,8 @@ def _measure(influence: Influence, kept: tuple[str, ...], rows: ModelRows) -> tu
 class Diagnosis:
     def __init__(self, fitted: FitWithRows, for_plots: bool = False) -> None:
         self.fitted, self.fit = fitted, fitted.fit
-        self.fit.estimator.require(Ability.LEVERAGE, _WITHOUT_LEVERAGE)
+        other = " With few levels, factor(g) in place of | g has them." if self.fit.effects else ""
+        self.fit.estimator.require(Ability.LEVERAGE, _WITHOUT_LEVERAGE + other)
         if self.fit.statistics.df_residual < 1 or not self.fit.statistics.loss > 0 or not fitted.solution.rank:
             raise DataError("there is nothing to check: the fit is exact, or has no coefficients")
         self.counts = counts_of(fitted)
@@ -88,7 +87,7 @@ class Diagnosis:
         self.sums: ResidualSums = summaries[0]
         self.predictor: Moments = summaries[1]
         self.extremes: _Extremes = summaries[2]
-        self.is_response_positive = not summaries[3]
+        self.response: Moments = summaries[3]
         self.few = self.data.collect() if self.data.rows <= FEW_ROWS else None
 
     @property

@@ -34,7 +34,7 @@ def _condition_without(diagnosis: Diagnosis, position: int) -> str | None:
 
 def _needs_row(fitted: FitWithRows, position: int) -> bool:
     """One row may be all that stands between the others and separation."""
-    if not fitted.fit.family.is_discrete or fitted.fit.separated:
+    if not fitted.fit.family.reaches_bounds or fitted.fit.separated:
         return False
     try:
         refit = fitted.refit(fitted.frame.data.derive(lambda rows: rows.where(rows.positions() != position)))
@@ -76,7 +76,11 @@ def outlier(diagnosis: Diagnosis) -> Check:
     verdict = verdict_of(p_value, share > _SHARE_OF_SQUARES)
     test = Test(value, None if influence.has_known_dispersion else df, p_value, share)
     finding = f"The largest residual, at {place}, is {abs(value):.1f} standard deviations."
-    return subject.tested(test, verdict, finding, _advice(diagnosis, row, verdict))
+    advice = _advice(diagnosis, row, verdict)
+    if verdict == PROBLEM and influence.has_additive_errors and not diagnosis.fit.spec.vcov.is_robust:
+        median = "If it is real, --quantile 0.5 fits the median, on which its size has no bearing."
+        advice = advice._replace(text=f"{advice.text} {median}")
+    return subject.tested(test, verdict, finding, advice)
 
 
 def influence(diagnosis: Diagnosis) -> Check:

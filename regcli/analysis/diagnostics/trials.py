@@ -22,6 +22,7 @@ from regcli.errors import RegcliError
 from regcli.formula.parts import parse_formula
 from regcli.formula.syntax import Name, Node
 from regcli.model.baseline import Range, describe_inputs
+from regcli.model.estimators.choice import choose_estimator
 from regcli.model.evaluator import Evaluator
 from regcli.model.fit import FitWithRows
 from regcli.model.fitting import fit_model
@@ -58,7 +59,7 @@ class Trials:
         data = Dataset[Chunk](Threads(Workers(1), Store()), [Part(chunk, len(chunk))], frame.data.origin)
         return replace(frame.table, data=data)
 
-    def fit(self, text: str, center: Sequence[str] = ()) -> FitWithRows | None:
+    def fit(self, text: str, center: Sequence[str] = (), family: str | None = None) -> FitWithRows | None:
         """None if the formula cannot be fitted with the other options, or has estimates that mean nothing."""
         spec = self._fitted.fit.spec
         if self._fitted.fit.design.width > _MOST_COLUMNS:
@@ -66,6 +67,9 @@ class Trials:
         formula = parse_formula(text, spec.formula.dot)
         changed = replace(spec, formula=formula, conditions=(), center=(*spec.center, *center))
         try:
+            if family:
+                link = spec.family.link.name if spec.family.is_bounded else None
+                changed = replace(changed, estimator=choose_estimator(formula, family, link, None))
             trial = fit_model(changed, self._table, Notes())
         except RegcliError:
             return None
@@ -157,6 +161,6 @@ class Trials:
         for text in self._curved_formulas(base):
             trial = self.fit(text)
             if trial and (~trial.fit.is_estimated).sum() <= (~base.fit.is_estimated).sum():
-                fall = ratio(base.fit.statistics.loss - trial.fit.statistics.loss, trial.fit.dispersion)
+                fall = ratio(base.fit.statistics.misfit - trial.fit.statistics.misfit, trial.fit.dispersion)
                 gains[text] = fall - (trial.solution.rank - base.solution.rank) * math.log(base.frame.observations)
         return sorted((text for text in gains if gains[text] > 0), key=lambda text: -gains[text])

@@ -15,7 +15,7 @@ from regcli.analysis.margins.focals import Focal, input_names
 from regcli.analysis.margins.parameters import parameters_of, with_absorbed
 from regcli.analysis.margins.parts import Inputs, Part, Scenario, SetRows
 from regcli.analysis.margins.slopes import rates
-from regcli.analysis.pictures.fitted import response_name
+from regcli.analysis.pictures.response import response_name
 from regcli.data.chunk import is_missing
 from regcli.data.factors import Levels, as_factor
 from regcli.design.design import Design
@@ -26,7 +26,7 @@ from regcli.model.logarithm import logarithm
 from regcli.model.rows import ModelRows
 from regcli.notes import Notes, counted
 from regcli.numeric.arrays import Floats, Integers, Mask
-from regcli.numeric.families import Link
+from regcli.numeric.links import Link
 from regcli.numeric.matrix import Matrix
 
 
@@ -202,12 +202,12 @@ class Averaging:
         """What is predicted, on this scale."""
         fit, link = self.fitted.fit, self.fitted.fit.family.link
         if self.scale.name == link.name:
-            return response_name(fit)
+            return fit.estimator.target.of(response_name(fit))
         if self.scale.is_identity:
             return f"the {link.name} of {response_name(fit)}"
         logged = logarithm(fit.formula.response)
         assert logged
-        return logged.of.quantity.text
+        return fit.estimator.target.of(logged.of.quantity.text)
 
     @property
     def groups(self) -> int:

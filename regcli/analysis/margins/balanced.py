@@ -19,7 +19,7 @@ from regcli.model.baseline import describe_inputs
 from regcli.model.fit import Fit, FitWithRows
 from regcli.model.rows import ModelRows
 from regcli.numeric.arrays import Floats
-from regcli.numeric.families import LINKS
+from regcli.numeric.links import LINKS
 
 
 def _typical_row(fitted: FitWithRows, focals: Sequence[Focal], factors: Sequence[Values]) -> SetRows:

@@ -21,7 +21,7 @@ from regcli.analysis.pictures.picture import (
     first_of,
     grid_columns,
 )
-from regcli.analysis.pictures.response import ShownResponse, response_name
+from regcli.analysis.pictures.response import ShownResponse
 from regcli.analysis.pictures.within import within_picture
 from regcli.analysis.predict import Predictor, Request, intervals_of
 from regcli.data.chunk import Chunk, Column
@@ -30,15 +30,13 @@ from regcli.engine.dataset import Dataset, largest
 from regcli.errors import UsageError
 from regcli.formula.parts import Formula
 from regcli.model.baseline import describe_inputs
-from regcli.model.estimators.estimator import Ability
+from regcli.model.estimators.target import MEAN
 from regcli.model.fit import FitWithRows, RowFit
 from regcli.model.model_set import Model
 from regcli.model.new_rows import evaluate_new, spread_over
 from regcli.model.rows import ModelRows
 from regcli.notes import figure, listed
 from regcli.numeric.arrays import Floats, Integers
-
-__all__ = ["fitted_picture", "response_name"]
 
 _MOST_LINES, _MOST_PANELS = 8, 12
 
@@ -219,7 +217,9 @@ def _captions(views: _Views, held: Sequence[Categories | Quantity], panels: Sequ
     if held:
         adjusted = ", and the points are adjusted to match" if views.is_adjusted else ""
         yield f"Other predictors are held at {listed(each.held_at for each in held)}{adjusted}."
-    if views.response.log_of_base is not None:
+    if views.model.fit.estimator.target is not MEAN:
+        yield f"The fit is {views.model.fit.estimator.target.of(views.response.label)}."
+    elif views.response.log_of_base is not None:
         yield f"The fit is of {views.model.fit.formula.response.text}, and so is drawn as a geometric mean."
     if views.views[0].hue and len(views.intervals) == 2:
         yield "Bands are 95% confidence intervals (inner) and prediction intervals (outer)."
@@ -252,7 +252,7 @@ def fitted_picture(fitted: FitWithRows, bands: Collection[str] | None = None, ha
         if any(each is not view.axis and each is not view.hue for view in shown)
     ]
     intervals = [each for each in intervals_of(fit.estimator) if bands is None or each in bands]
-    is_adjusted = bool(held) and fit.has(Ability.ADDITIVE_ERRORS)
+    is_adjusted = bool(held) and fit.family.is_plain
     views = _Views(model, fitted.on_rows, inputs, shown, response, is_adjusted, intervals, _band_weight(fitted, inputs))
     panels = list(_panels(fitted.frame.data, views, has_log_x))
     captions = [*first_of([view.axis.name for view in chosen], _MOST_PANELS), *_captions(views, held, panels)]

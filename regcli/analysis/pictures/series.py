@@ -13,7 +13,7 @@ from regcli.analysis.future import unit_labels
 from regcli.analysis.pictures.clouds import clouds
 from regcli.analysis.pictures.picture import Band, Layer, Line, Panel, Picture, Points, first_of, grid_columns
 from regcli.analysis.pictures.response import response_name
-from regcli.analysis.predict import intervals_of
+from regcli.analysis.predict import intervals_of, widest_interval
 from regcli.data.factors import Levels
 from regcli.engine.dataset import Dataset
 from regcli.engine.groups import group_name
@@ -86,7 +86,8 @@ def series_picture(fitted: FitWithRows, forecast: Forecast | None, bands: Collec
     assert spec.time
     possible = intervals_of(fit.estimator)
     intervals = [each for each in possible if each in (["confidence"] if bands is None else bands)]
-    band = f"95% {possible[0]} interval" if possible and (bands is None or possible[0] in bands) else None
+    widest = widest_interval(fit.estimator, bands)
+    band = f"95% {widest} interval" if widest else None
     units, panels, captions = data.fold(partial(_units, spec.panel)).ordered(), [], []
     for unit in units[:_MOST_PANELS]:
         own = data.derive(partial(_of_unit, spec.panel, unit)) if spec.panel else data

@@ -25,7 +25,7 @@ from regcli.model.fit import Fit, FitWithRows
 from regcli.model.rows import ModelRows
 from regcli.notes import figure, listed
 from regcli.numeric.arrays import Floats
-from regcli.numeric.families import LINKS, Link
+from regcli.numeric.links import LINKS, Link
 
 _MOST_PREDICTORS, _MOST_PLACES = 12, 4
 _SPREAD = (0.1, 0.5, 0.9)

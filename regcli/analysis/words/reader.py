@@ -147,7 +147,7 @@ def response_reader(fit: Fit, baseline: Baseline) -> Reader:
     """For differences in the response's own units."""
     if fit.family.is_binomial:
         return Reader(fit, baseline, f"the probability of {_event(fit)}", None, is_in_points=True)
-    return Reader(fit, baseline, _event(fit), None)
+    return Reader(fit, baseline, fit.estimator.target.of(_event(fit)), None)
 
 
 def coefficient_reader(fit: Fit, baseline: Baseline) -> Reader | None:
@@ -162,5 +162,5 @@ def coefficient_reader(fit: Fit, baseline: Baseline) -> Reader | None:
         return None
     logged = logarithm(fit.formula.response)
     if logged and not fit.evaluator.scopes.response.centres:
-        return Reader(fit, baseline, logged.subject, logged.log_of_base)
+        return Reader(fit, baseline, fit.estimator.target.of(logged.subject), logged.log_of_base)
     return Reader(fit, baseline, subject, None)

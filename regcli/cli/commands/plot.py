@@ -76,7 +76,7 @@ def command(
             from regcli.analysis.pictures.series import series_picture
             from regcli.cli.forecasting import forecaster_to_draw
 
-            forecast = forecaster_to_draw(session, spec, table, ahead, at, new)
+            forecast = forecaster_to_draw(session, spec, table, ahead, at, new, intervals)
             pictures = each_fit(
                 session, spec, table, lambda fitted, notes: series_picture(fitted, forecast(fitted, notes), intervals)
             )

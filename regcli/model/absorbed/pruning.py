@@ -52,7 +52,7 @@ def _remaining(absorbed: Absorbed, kept: Sequence[Mask], rows: ModelRows) -> Mas
 def _tally(absorbed: Absorbed, kept: Sequence[Mask], family: Family, rows: ModelRows) -> list[tuple[Integers, Floats]]:
     """For the levels that occur: their rows, and of counts those at the lower and at the upper bound."""
     marks = [_remaining(absorbed, kept, rows)]
-    if family.is_discrete:
+    if family.reaches_bounds:
         marks += [marks[0] & (rows.response == bound) for bound in family.bounds]
     tallies: list[tuple[Integers, Any]] = []
     for levels in absorbed:
@@ -68,7 +68,7 @@ def _informative(
     kept = [np.ones(len(levels), bool) for levels in absorbed]
     causes: dict[str, dict[str, None]] = {}
     for rounds in count():
-        counts = [np.zeros((3 if family.is_discrete else 1, len(levels))) for levels in absorbed]
+        counts = [np.zeros((3 if family.reaches_bounds else 1, len(levels))) for levels in absorbed]
         for tallies in data.map(partial(_tally, absorbed, kept, family)):
             for total, (present, found) in zip(counts, tallies, strict=True):
                 total[:, present] += found

@@ -12,7 +12,7 @@ import numpy as np
 
 from regcli.design.design import Design
 from regcli.engine.dataset import Dataset
-from regcli.formula.syntax import Call, Node
+from regcli.formula.syntax import Call, Node, call_of
 from regcli.model.absorbed.estimates import Effects
 from regcli.model.absorbed.levels import Absorbed, total_of
 from regcli.model.absorbed.pruning import pruned
@@ -30,6 +30,7 @@ from regcli.model.estimators.linear import (
     linear_statistics,
     total_squares,
 )
+from regcli.model.estimators.negative_binomial import NegativeBinomial
 from regcli.model.fit import FitWithRows, RowFit
 from regcli.model.frame import Frame
 from regcli.model.rows import ModelRows
@@ -193,8 +194,14 @@ class AbsorbingGeneralisedLinear(GeneralisedLinear):
         on_rows = partial(_with_regressors, fitted.on_rows, regressors)
         return replace(fitted, fit=fit, regressors=regressors, on_rows=on_rows)
 
-    def refit(self, fitted: FitWithRows, data: Dataset[ModelRows] | None, columns: Integers | None) -> Refit:
-        if data is not None:
-            data, absorbed = pruned(data.derive(ModelRows.with_weight), fitted.frame.absorbed, self.family, Counter())
-            fitted = replace(fitted, frame=replace(fitted.frame, absorbed=absorbed))
-        return super().refit(fitted, data, columns)
+    def with_rows(self, frame: Frame, data: Dataset[ModelRows]) -> Frame:
+        data, absorbed = pruned(data.derive(ModelRows.with_weight), frame.absorbed, self.family, Counter())
+        return replace(frame, data=data, absorbed=absorbed)
+
+
+@dataclass(frozen=True)
+class AbsorbingNegativeBinomial(AbsorbingGeneralisedLinear, NegativeBinomial):
+    name = "fenegbin"
+
+    def call(self, formula: Node, data: Node, subset: Node | None, weights: Node | None) -> Call:
+        return call_of(self.name, fml=formula, data=data, weights=weights, subset=subset)

@@ -74,6 +74,15 @@ class Statistics(ABC):
         return float(getattr(self, self.LOSS))
 
     @property
+    def misfit(self) -> float:
+        """The loss on a scale that every model of this kind shares, so that two can be compared."""
+        return self.loss
+
+    def beside_misfit(self) -> dict[str, float]:
+        """What a table of several models shows, where the loss does not explain the misfit."""
+        return {}
+
+    @property
     @abstractmethod
     def null_loss(self) -> float:
         """The loss without any term."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
@@ -26,6 +26,9 @@ from regcli.numeric.matrix import Covariance, Linear
 
 if TYPE_CHECKING:
     from regcli.model.absorbed.estimates import Effects
+
+
+POWERS_OF_LINKS = {"log": "0", "sqrt": "0.5", "identity": "1", "inverse": "-1"}
 
 
 @dataclass(frozen=True)
@@ -118,9 +121,12 @@ def _sums_at(design: Design, family: Family, points: Floats, dispersion: float, 
     return sums
 
 
-def _intercept_alone(design: Design) -> Design:
-    main = replace(design.formula.main, variables={}, terms=(), intercept=True)
-    return Design(replace(design.formula, main=main, absorbed=()), {})
+def _family_call(family: Family) -> Node:
+    link, (kind, _, power) = family.link.name, family.name.partition(":")
+    if power:
+        return Call(kind, ((None, Literal(None, power)), (None, Literal(None, POWERS_OF_LINKS[link]))))
+    is_default = link == FAMILIES[family.name].link.name
+    return Name(family.r_name) if is_default else call_of(family.r_name, link=Literal(link, spell_string(link)))
 
 
 def _warn(fit: Fit, result: Convergence, moving: Sequence[str], closing: _Closing, notes: Notes) -> None:
@@ -139,7 +145,7 @@ def _warn(fit: Fit, result: Convergence, moving: Sequence[str], closing: _Closin
         notes.warn("the last step was cut short to keep the means valid, so the estimate lies on a boundary")
     if closing.fractional_counts and family.fixed_dispersion:
         what = "successes (response times weight)" if family.is_binomial else "counts"
-        notes.warn(f"some {what} are not whole numbers; if that is meant, use --family quasi{family.name}")
+        notes.warn(f"some {what} are not whole numbers; if that is meant, use {family.looser}")
 
 
 @dataclass(frozen=True)
@@ -148,7 +154,7 @@ class GeneralisedLinear(Estimator):
     link: str | None
 
     name = "glm"
-    statistics_type = GlmStatistics
+    statistics_type: ClassVar[type[Statistics]] = GlmStatistics
 
     @cached_property
     def family(self) -> Family:
@@ -166,13 +172,18 @@ class GeneralisedLinear(Estimator):
         return f"{self.family.name} model with the {self.family.link.name} link"
 
     def call(self, formula: Node, data: Node, subset: Node | None, weights: Node | None) -> Call:
-        name, link = self.family.r_name, self.family.link.name
-        is_default = link == FAMILIES[self.family.name].link.name
-        family = Name(name) if is_default else call_of(name, link=Literal(link, spell_string(link)))
+        family = _family_call(self.family)
         return call_of("glm", formula=formula, family=family, data=data, weights=weights, subset=subset)
 
     def start(self, frame: Frame) -> Iterate:
         return Iterate(frame.design, self.family)
+
+    def with_rows(self, frame: Frame, data: Dataset[ModelRows]) -> Frame:
+        return replace(frame, data=data)
+
+    def afresh(self, frame: Frame, columns: Integers | None) -> Convergence:
+        """With nothing kept from an earlier fit."""
+        return iterate(self.start(frame), frame.data, columns)
 
     def effects(self, result: Convergence) -> Effects | None:
         return None
@@ -182,18 +193,26 @@ class GeneralisedLinear(Estimator):
         return fitted
 
     def fit(self, frame: Frame, notes: Notes) -> FitWithRows:
+        return self.concluded(frame, iterate(self.start(frame), frame.data), notes)
+
+    def concluded(
+        self,
+        frame: Frame,
+        result: Convergence,
+        notes: Notes,
+        extended: Callable[[GlmStatistics], GlmStatistics] = lambda statistics: statistics,
+    ) -> FitWithRows:
         design, data, family = frame.design, frame.data, self.family
-        result = iterate(self.start(frame), data)
         solution, last_two, effects = result.solution, (result.final, result.last_step.point), self.effects(result)
         weight, total = data.fold(_weight_and_total).tolist()
         null_mean = total / weight if design.has_constant else None
-        if null_mean is not None and family.is_discrete:
+        if null_mean is not None and family.reaches_bounds:
             null_mean = min(max(null_mean, 1e-300), family.bounds[1] - EPSILON / 2)
         at = _likelihood_dispersion(family, result.deviance, frame.observations, weight)
         closing = _Closing(*data.fold(partial(_closing, last_two, null_mean, at), add_each))
         null_deviance = closing.null_deviance
         if design.has_constant and design.formula.main.offsets:
-            start = Iterate(_intercept_alone(design), family) if effects else result.final
+            start = Iterate(design.intercept_alone(), family) if effects else result.final
             null_deviance = iterate(start, data, np.zeros(1, np.intp)).deviance
 
         rank = min(solution.rank + (effects.rank if effects else 0), frame.observations)
@@ -222,7 +241,7 @@ class GeneralisedLinear(Estimator):
             covariance=covariance,
             dispersion=dispersion,
             df_test=df_test,
-            statistics=statistics,
+            statistics=extended(statistics),
             separated=moving if runs_off else (),
             converged=result.converged,
             effects=effects,
@@ -232,8 +251,11 @@ class GeneralisedLinear(Estimator):
         return self.finished(FitWithRows(fit, frame, design.matrix, on_rows, problem, solution), result, notes)
 
     def refit(self, fitted: FitWithRows, data: Dataset[ModelRows] | None, columns: Integers | None) -> Refit:
-        data = data or fitted.frame.data
-        result = iterate(self.start(fitted.frame), data, columns)
+        if data is None:
+            data, result = fitted.frame.data, iterate(self.start(fitted.frame), fitted.frame.data, columns)
+        else:
+            frame = self.with_rows(fitted.frame, data)
+            data, result = frame.data, self.afresh(frame, columns)
         return Refit(result.solution, result.deviance, result.converged, partial(is_separated, result, data))
 
     def refit_holding(self, fitted: FitWithRows, column: int, value: float, start: Floats) -> Refit:

@@ -63,11 +63,11 @@ def total_squares(frame: Frame, centred: bool) -> float:
     return least_squares(frame.data, beside_ones, centred).solve().rss
 
 
-def _problem(design: Design, data: Dataset[ModelRows]) -> LeastSquares:
+def linear_problem(design: Design, data: Dataset[ModelRows]) -> LeastSquares:
     return least_squares(data, partial(_beside_response, design), design.intercept)
 
 
-def _on_rows(design: Design, linear: Linear, rows: ModelRows) -> RowFit:
+def linear_rows(design: Design, linear: Linear, rows: ModelRows) -> RowFit:
     matrix = design.matrix(rows)
     mean = with_offset(matrix.times(linear), rows)
     return RowFit(matrix, mean, mean, rows.response - mean, rows.weights_or_ones)
@@ -141,15 +141,15 @@ class OrdinaryLeastSquares(Estimator):
 
     def fit(self, frame: Frame, notes: Notes) -> FitWithRows:
         design, intercept = frame.design, int(frame.design.intercept)
-        problem = _problem(design, frame.data)
+        problem = linear_problem(design, frame.data)
         solution = problem.solve()
         ess = float(solution.explained[intercept:].sum())
         statistics = linear_statistics(frame, solution.rank, solution.rank - intercept, solution.rss, ess, ess, notes)
-        on_rows = partial(_on_rows, design, solution.linear)
+        on_rows = partial(linear_rows, design, solution.linear)
         return FitWithRows(linear_fit(frame, solution, statistics), frame, design.matrix, on_rows, problem, solution)
 
     def refit(self, fitted: FitWithRows, data: Dataset[ModelRows] | None, columns: Integers | None) -> Refit:
-        problem = fitted.problem if data is None else _problem(fitted.fit.design, data)
+        problem = fitted.problem if data is None else linear_problem(fitted.fit.design, data)
         solution = problem.solve(columns)
         return Refit(solution, solution.rss)
 

@@ -40,7 +40,7 @@ def _moves(final: Iterate, following: Iterate, rows: ModelRows) -> Floats:
 
 
 def is_separated(result: Convergence, data: Dataset[ModelRows]) -> bool:
-    if not result.final.family.is_discrete:
+    if not result.final.family.reaches_bounds:
         return False
     outwards, other = data.fold(partial(_moves, result.final, _following(result)), largest)
     return bool(outwards > _NOTICEABLE_STEP and other < outwards / 20)

@@ -166,7 +166,7 @@ class Scorer:
         if not fit.dispersion:
             standardised[np.abs(standardised) < 1] = 0
         normal = self._as_normal(standardised)
-        scores = {BIAS: np.clip(normal, -self.cap, self.cap)}
+        scores = {BIAS: np.clip(fit.estimator.target.balanced(normal), -self.cap, self.cap)}
         if family.is_discrete:
             # Rare events have squares that vary more, and so count for less.
             kurtosis = (dispersion / weights) ** 2 / variance

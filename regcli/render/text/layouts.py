@@ -85,6 +85,30 @@ def _glm_footer(fit: Fit, digits: int) -> list[str]:
     ]
 
 
+def _negative_binomial_footer(fit: Fit, digits: int) -> list[str]:
+    statistics = fit.statistics.row()
+    theta, error = statistics["theta"], statistics["theta_std_error"]
+    # Theta has the decimals that give its standard error three digits.
+    decimals = max(2 - math.floor(math.log10(error)), 0) if error > 0 else 0
+    lines = [*_glm_footer(fit, digits), "", ""]
+    if math.isfinite(theta):
+        lines += [f"              Theta:  {theta:.{decimals}f} ", f"          Std. Err.:  {error:.{decimals}f} "]
+    else:
+        lines += ["              Theta:  Inf "]
+    return [*lines, "", f" 2 x log-likelihood:  {2 * fit.statistics.log_lik:.{decimals or 3}f} "]
+
+
+def _quantile_footer(fit: Fit, digits: int) -> list[str]:
+    statistics = fit.statistics.row()
+    loss, share = (format_one(statistics[key], digits) for key in ("pinball", "pseudo_r_squared"))
+    return [
+        f"Quantile: {statistics['tau']:g}, with standard errors from the local density (nid)",
+        f"Pinball loss: {loss} on {fit.statistics.df_residual:.0f} degrees of freedom",
+        *_dropped_lines(fit),
+        f"Pseudo R-squared:  {share}",
+    ]
+
+
 def _f_test(heading: str) -> Headings:
     return [(heading, "test", "statistic"), ("Pr(>F)", "p", "p_value")]
 
@@ -119,5 +143,24 @@ def _glm_anova(fit: Fit, kind: int | None) -> AnovaLayout:
     return AnovaLayout(title, fall + left + test, (model, ""), ("", "Terms added sequentially (first to last)", "", ""))
 
 
+def _negative_binomial_anova(fit: Fit, kind: int | None) -> AnovaLayout:
+    if kind is not None or fit.spec.vcov.is_robust:
+        return _glm_anova(fit, kind)
+    left: Headings = [
+        ("theta", "size", "theta"),
+        ("Resid. df", "count", "df_residual"),
+        ("log-lik.", "size", "log_lik"),
+    ]
+    test: Headings = [("LR stat.", "size", "statistic"), ("Pr(Chi)", "p", "p_value")]
+    return AnovaLayout("Likelihood ratio tests of Negative Binomial Models", left + _DF + test)
+
+
 _LM, _GLM, _IV = Layout(_lm_footer, _lm_anova), Layout(_glm_footer, _glm_anova), Layout(_iv_footer, _lm_anova)
-LAYOUTS = {"lm": _LM, "feols": _LM, "glm": _GLM, "feglm": _GLM, "iv": _IV, "feiv": _IV}
+_NEGATIVE_BINOMIAL = Layout(_negative_binomial_footer, _negative_binomial_anova)
+LAYOUTS = {
+    **dict.fromkeys(("lm", "feols"), _LM),
+    **dict.fromkeys(("glm", "feglm"), _GLM),
+    **dict.fromkeys(("iv", "feiv"), _IV),
+    **dict.fromkeys(("glm.nb", "fenegbin"), _NEGATIVE_BINOMIAL),
+    "rq": Layout(_quantile_footer, _lm_anova),
+}

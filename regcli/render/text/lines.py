@@ -9,7 +9,7 @@ from regcli.render.escape import visible
 from regcli.render.grid import LINE_WIDTH
 
 _TO_TYPE = re.compile(
-    r"(?:--(?:subset|vcov|family|center|time) [^\s']*)?(?<!\S)'[^']+'|--(?:vcov|family|center|time) \S+"
+    r"(?:--(?:subset|vcov|family|center|time) [^\s']*)?(?<!\S)'[^']+'|--(?:vcov|family|center|time|quantile) \S+"
 )
 # No control character is left in text that has been made visible.
 _NO_BREAK = "\x01"

@@ -46,7 +46,7 @@ def _coefficient_lines(summary: Summary, digits: int) -> list[str]:
 
 def summary_text(summary: Summary, digits: int | None) -> str:
     fit, digits = summary.fit, digits or 4
-    lines = ["", "Call:", *map(visible, fit.spec.call.split("\n")), ""]
+    lines = ["", "Call:", *map(visible, fit.spec.call(fit.estimator).split("\n")), ""]
     if summary.residuals:
         lines += [*_residual_lines(fit, summary.residuals, digits), ""]
     lines += [*_coefficient_lines(summary, digits), ""]
