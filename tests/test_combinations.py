@@ -46,7 +46,10 @@ COMMANDS = {
 }
 TAKE_SAVED_MODELS = ("confint", "predict", "predict one", "hypothesis")
 # Without these options the command shows something else.
-NEEDED_BY_COMMAND = {("check", "by"), *((command, name) for command in ("check", "plot", "validate") for name in ("time", "panel"))}
+NEEDED_BY_COMMAND = {
+    ("check", "by"),
+    *((command, name) for command in ("check", "plot", "validate") for name in ("time", "panel")),
+}
 ESTIMATES = {"estimate", "fit", "fitted", "sum_sq", "deviance", "rss", "curve"}
 WORDS = {"verdict", "check"}
 # Names that the code might use for columns of its own.
@@ -262,6 +265,7 @@ def test_a_pair_of_options_equals_a_plainer_run(answer, command, pair):
     if found is None:
         first, second = (USES[name].words for name in pair)
         is_clash = bool({word for word in first if word.startswith("--")} & set(second))
+        is_clash |= "quantile" in pair and bool({"--family", "--vcov"} & {*first, *second})
         assert is_clash or any(answer(command, case.without(name)) is None for name in pair)
         return
     assert_same(found, answer(command, case, names=NEW_NAMES), case, 1e-9)

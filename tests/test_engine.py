@@ -32,8 +32,8 @@ COMMANDS = [
     ["ttest", "y ~ flag"],
     ["likelihood", "y ~ a", "--coef", "3,1"],
     ["resample", "y ~ a", "--seed", "1", "--times", "20"],
-    ["report", "y ~ a + f"],
     ["validate", "y ~ a + gappy", "y ~ a + b | k", "--weights", "w", "--folds", "3"],
+    ["report", "y ~ a + f"],
 ]
 each_command = pytest.mark.parametrize("command", COMMANDS, ids=lambda command: " ".join(command))
 

@@ -154,7 +154,7 @@ def test_exponentiate(regcli):
 
 
 def test_the_command_line_offers_every_family_and_link():
-    assert set(options.FAMILIES) == set(FAMILIES)
+    assert set(options.FAMILIES) == {*FAMILIES, "negative-binomial", "tweedie:P"}
     assert set(options.LINKS) == set(LINKS) - {"1/mu^2"}
 
 

@@ -12,6 +12,7 @@ from regcli.analysis.check.findings import FAIL, Finding
 from regcli.analysis.check.sums import ErrorSums, Summariser, Timing
 from regcli.analysis.check.units import own_column
 from regcli.analysis.check.verdict import Batch, ScoredGroup
+from regcli.cli.models import applicable_conditions
 from regcli.cli.session import Session
 from regcli.data.cells.column_type import Use
 from regcli.data.cells.reading import Reading
@@ -26,7 +27,7 @@ from regcli.engine.load import Table
 from regcli.engine.rows import Gathering
 from regcli.errors import EmptyError, FormulaError, TwinError
 from regcli.formula.parser import fail, parse
-from regcli.formula.syntax import LINE, Name, Node, all_of, each_condition
+from regcli.formula.syntax import LINE, Name, Node, all_of
 from regcli.model.estimators.estimator import Ability
 from regcli.model.history.records import Clock
 from regcli.model.history.scoring import Scorer, tilt, typical_predictor
@@ -56,12 +57,8 @@ def _can_evaluate(node: Node, scope: Scope, columns: Mapping[str, Reading]) -> b
 def _saved_conditions(models: ModelSet, source: Source, notes: Notes) -> Iterator[Node]:
     """Those of the fit's subset that can be applied to these rows."""
     scope = next(iter(models.groups.values())).fit.evaluator.scopes.subset
-    for node in (part for whole in models.spec.conditions for part in each_condition(whole)):
-        if LINE in node.names:
-            notes.note(f"{node.text} was about the lines of the fit's own file, and is not applied")
-        elif lacking := [name for name in models.columns(node.names) if not source.has(name)]:
-            notes.note(f"{source.label} has no column {listed(lacking)}, so {node.text} is not applied")
-        elif not _can_evaluate(node, scope, models.with_lags()):
+    for node in applicable_conditions(models.spec, models.readings, source, notes):
+        if not _can_evaluate(node, scope, models.with_lags()):
             notes.warn(f"the saved model lacks the constants of {node.text}, which is not applied; save it again")
         else:
             yield node

@@ -69,11 +69,7 @@ class _Commands(click.Group):
 )
 @click.version_option(regcli.__version__, message="regcli %(version)s")
 def group() -> None:
-    """Regression from the shell, with R's formulas and R's answers.
-
-    \b
-      regcli fit data.csv "result ~ policylimits + reserve"
-    """
+    """Regression with R's formulas and R's answers: regcli fit data.csv 'y ~ x'"""
 
 
 def _invoke(arguments: Sequence[str]) -> int:

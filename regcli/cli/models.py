@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from regcli.cli.session import Session
@@ -15,13 +15,14 @@ from regcli.engine.load import Table
 from regcli.errors import UsageError
 from regcli.formula.parser import fail, parse
 from regcli.formula.parts import parse_formula
+from regcli.formula.syntax import LINE, Node, each_condition
 from regcli.model.covariances.classical import Classical
 from regcli.model.covariances.vcov import Vcov
 from regcli.model.estimators.choice import choose_estimator
 from regcli.model.fit import Fit, FitWithRows, separation_warning
 from regcli.model.fitting import fit_model
 from regcli.model.spec import Spec
-from regcli.notes import Notes
+from regcli.notes import Notes, listed
 
 if TYPE_CHECKING:
     from regcli.model.model_set import ModelSet
@@ -37,7 +38,7 @@ def _chosen_vcov(text: str | None) -> Vcov:
     return parse_vcov(text)
 
 
-def specify(session: Session, text: str) -> Spec:
+def specify(session: Session, text: str, with_vcov: bool = True) -> Spec:
     options, formula = session.settings.model, parse_formula(text)
     spec = Spec(
         formula=formula,
@@ -48,7 +49,7 @@ def specify(session: Session, text: str) -> Spec:
         baselines={name: clean(level) for name, level in options.ref},
         time=None if options.time is None else parse(options.time),
         panel=options.panel,
-        vcov=_chosen_vcov(options.vcov),
+        vcov=_chosen_vcov(options.vcov if with_vcov else None),
     )
     spec.check()
     for power in (*formula.main.idle_powers, *(formula.instruments.idle_powers if formula.instruments else ())):
@@ -82,6 +83,17 @@ def each_fit(
     session: Session, spec: Spec, table: Table, work: Callable[[FitWithRows, Notes], T]
 ) -> Iterator[tuple[Key, T]]:
     return session.each(table, lambda rows, notes: work(fit_model(spec, rows, notes), notes))
+
+
+def applicable_conditions(spec: Spec, columns: Collection[str], source: Source, notes: Notes) -> Iterator[Node]:
+    """Those of a fit's subset that other rows can be held to. `columns` are those that the fit read."""
+    for node in (part for whole in spec.conditions for part in each_condition(whole)):
+        if LINE in node.names:
+            notes.note(f"{node.text} was about the lines of the fit's own file, and is not applied")
+        elif lacking := [name for name in node.names if name in columns and not source.has(name)]:
+            notes.note(f"{source.label} has no column {listed(lacking)}, so {node.text} is not applied")
+        else:
+            yield node
 
 
 def load_saved(session: Session, path: str, allowed: Sequence[str] = ()) -> ModelSet:

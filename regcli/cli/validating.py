@@ -15,7 +15,7 @@ from regcli.analysis.validation.other_rows import held_out_in_table
 from regcli.analysis.validation.predictions import FIT, column_name
 from regcli.analysis.validation.responses import logs_to_undo
 from regcli.analysis.validation.scores import validate
-from regcli.cli.models import load_for, specify
+from regcli.cli.models import applicable_conditions, load_for, specify
 from regcli.cli.output import Result
 from regcli.cli.session import GroupLog, Session
 from regcli.data.chunk import Column
@@ -24,11 +24,11 @@ from regcli.engine.groups import Key
 from regcli.engine.load import Table
 from regcli.engine.rows import Gathering, in_file_order
 from regcli.errors import DataError
-from regcli.formula.syntax import LINE, Node, each_condition
+from regcli.formula.syntax import Node
 from regcli.model.model_set import require_inputs
 from regcli.model.rows import ModelRows
 from regcli.model.spec import Spec
-from regcli.notes import Notes, listed
+from regcli.notes import Notes
 from regcli.render.text.validation import validation_text
 
 T = TypeVar("T")
@@ -36,8 +36,10 @@ T = TypeVar("T")
 
 def _specs(session: Session, formulas: Sequence[str], group: str | None) -> list[Spec]:
     # Here --vcov shapes the folds, and asks no estimator for a covariance.
-    session.settings = session.settings._replace(model=session.settings.model._replace(vcov=None))
-    specs = [replace(specify(session, formula), carried=() if group is None else (group,)) for formula in formulas]
+    specs = [
+        replace(specify(session, formula, with_vcov=False), carried=() if group is None else (group,))
+        for formula in formulas
+    ]
     logs_to_undo(specs)
     return specs
 
@@ -54,16 +56,8 @@ def _test_rows(
     needed = {name: table.readings[name] for name in names if name in table.readings}
     source = session.open(path, list(needed), is_copied)
     require_inputs(needed, source)
-    conditions = []
-    for node in (part for whole in specs[0].conditions for part in each_condition(whole)):
-        columns = {name: table.readings[name] for name in node.names if name in table.readings}
-        if LINE in node.names:
-            session.notes.note(f"{node.text} is about the lines of {table.source.label}, and is not applied to others")
-        elif lacking := [name for name in columns if not source.has(name)]:
-            session.notes.note(f"{source.label} has no column {listed(lacking)}, so {node.text} is not applied to it")
-        else:
-            conditions.append(node)
-            needed |= columns
+    conditions = list(applicable_conditions(specs[0], table.readings, source, session.notes))
+    needed |= {name: table.readings[name] for node in conditions for name in node.names if name in table.readings}
     return session.load(source, needed), conditions
 
 

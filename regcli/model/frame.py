@@ -53,7 +53,7 @@ class Frame:
         return self.data if self.observations == self.data.rows else self.data.derive(ModelRows.with_weight)
 
     def with_rows(self, data: Dataset[ModelRows]) -> Frame:
-        """The same design on some of its rows, which all have a weight. Absorbed levels are pruned for them."""
+        """The same design on some of its rows. Absorbed levels are pruned for them, so each needs a weight."""
         absorbed = self.absorbed
         if absorbed:
             from regcli.model.absorbed.pruning import pruned

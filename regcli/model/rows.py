@@ -46,6 +46,11 @@ class ModelRows(Chunk):
         return self._numbers_or_none(_OFFSET)
 
     @property
+    def less_offset(self) -> Floats:
+        """The response, less any offset."""
+        return self.response if self.offset is None else self.response - self.offset
+
+    @property
     def trials(self) -> Floats | None:
         """The totals of cbind(successes, failures)."""
         return self._numbers_or_none(_TRIALS)

@@ -61,8 +61,7 @@ def _products_by_fold(
     folds, products = rows.numbers(FOLD), {}
     for fold, places in by_fold(np.where((batch.start <= folds) & (folds < batch.stop), folds, _OUTSIDE)):
         own = rows.take(places)
-        response = own.response if own.offset is None else own.response - own.offset
-        products[fold] = multiply(design.matrix(own).beside(response), own.weights)
+        products[fold] = multiply(design.matrix(own).beside(own.less_offset), own.weights)
     return products
 
 

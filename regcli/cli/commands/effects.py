@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @define(
-    "Average slopes and differences, in the response's units",
+    "Average slopes, in the response's units",
     [
         'regcli effects sample_data/faithful.csv "waiting > 70 ~ eruptions" --family binomial',
         'regcli effects sample_data/Utilities.csv "ccf ~ ns(temp, 3)" --at temp=20,40,60',

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -15,7 +14,6 @@ from regcli.engine.dataset import Dataset
 from regcli.formula.syntax import Call, Node, call_of
 from regcli.model.absorbed.estimates import Effects
 from regcli.model.absorbed.levels import Absorbed, total_of
-from regcli.model.absorbed.pruning import pruned
 from regcli.model.absorbed.sums import Weighted
 from regcli.model.absorbed.within import Absorption, Within
 from regcli.model.estimators.estimator import Ability, Refit
@@ -25,7 +23,6 @@ from regcli.model.estimators.linear import (
     OF_LINEAR_MEANS,
     LinearStatistics,
     OrdinaryLeastSquares,
-    less_offset,
     linear_fit,
     linear_statistics,
     total_squares,
@@ -62,7 +59,7 @@ def residual_factors(solution: Solution) -> Floats:
 
 
 def _columns(design: Design, rows: ModelRows) -> Weighted:
-    return Weighted(design.matrix(rows).beside(less_offset(rows)).to_array(), rows.weights)
+    return Weighted(design.matrix(rows).beside(rows.less_offset).to_array(), rows.weights)
 
 
 def _regressors(within: Within, rows: ModelRows) -> Matrix:
@@ -193,10 +190,6 @@ class AbsorbingGeneralisedLinear(GeneralisedLinear):
         regressors = partial(_regressors, absorption.within)
         on_rows = partial(_with_regressors, fitted.on_rows, regressors)
         return replace(fitted, fit=fit, regressors=regressors, on_rows=on_rows)
-
-    def with_rows(self, frame: Frame, data: Dataset[ModelRows]) -> Frame:
-        data, absorbed = pruned(data.derive(ModelRows.with_weight), frame.absorbed, self.family, Counter())
-        return replace(frame, data=data, absorbed=absorbed)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
@@ -178,9 +178,6 @@ class GeneralisedLinear(Estimator):
     def start(self, frame: Frame) -> Iterate:
         return Iterate(frame.design, self.family)
 
-    def with_rows(self, frame: Frame, data: Dataset[ModelRows]) -> Frame:
-        return replace(frame, data=data)
-
     def afresh(self, frame: Frame, columns: Integers | None) -> Convergence:
         """With nothing kept from an earlier fit."""
         return iterate(self.start(frame), frame.data, columns)
@@ -254,7 +251,7 @@ class GeneralisedLinear(Estimator):
         if data is None:
             data, result = fitted.frame.data, iterate(self.start(fitted.frame), fitted.frame.data, columns)
         else:
-            frame = self.with_rows(fitted.frame, data)
+            frame = fitted.frame.with_rows(data.derive(ModelRows.with_weight) if fitted.frame.absorbed else data)
             data, result = frame.data, self.afresh(frame, columns)
         return Refit(result.solution, result.deviance, result.converged, partial(is_separated, result, data))
 

@@ -22,7 +22,6 @@ from regcli.model.estimators.estimator import Ability, Refit
 from regcli.model.estimators.linear import (
     OF_LINEAR_MEANS,
     OrdinaryLeastSquares,
-    less_offset,
     linear_fit,
     linear_statistics,
     total_squares,
@@ -52,7 +51,7 @@ def _columns_of(design: Design, terms: Terms | None) -> Integers:
 def _all_columns(design: Design, first: Design, excluded: Integers, rows: ModelRows) -> Weighted:
     """The regressors, the instruments that are not among them, and the response."""
     instruments = first.matrix(rows).to_array()[excluded]
-    return Weighted(design.matrix(rows).beside(*instruments, less_offset(rows)).to_array(), rows.weights)
+    return Weighted(design.matrix(rows).beside(*instruments, rows.less_offset).to_array(), rows.weights)
 
 
 def _picked(columns: Integers, values: Floats) -> Matrix:

@@ -48,17 +48,13 @@ class LinearStatistics(Statistics):
         return self.tss
 
 
-def less_offset(rows: ModelRows) -> Floats:
-    return rows.response if rows.offset is None else rows.response - rows.offset
-
-
 def _beside_response(design: Design, rows: ModelRows) -> tuple[Matrix, Floats | None]:
-    return design.matrix(rows).beside(less_offset(rows)), rows.weights
+    return design.matrix(rows).beside(rows.less_offset), rows.weights
 
 
 def total_squares(frame: Frame, centred: bool) -> float:
     def beside_ones(rows: ModelRows) -> tuple[Matrix, Floats | None]:
-        return Matrix.of(np.array([np.full(len(rows), float(centred)), less_offset(rows)])), rows.weights
+        return Matrix.of(np.array([np.full(len(rows), float(centred)), rows.less_offset])), rows.weights
 
     return least_squares(frame.data, beside_ones, centred).solve().rss
 

@@ -14,7 +14,7 @@ from regcli.engine.dataset import Dataset, add_each
 from regcli.errors import DataError
 from regcli.formula.syntax import Call, Literal, Node, call_of
 from regcli.model.estimators.estimator import Ability, Estimator, Refit, Statistics, shared_statistics
-from regcli.model.estimators.linear import less_offset, linear_problem, linear_rows
+from regcli.model.estimators.linear import linear_problem, linear_rows
 from regcli.model.estimators.quantile_search import Found, QuantileSearch
 from regcli.model.estimators.target import Quantile, Target, pinball
 from regcli.model.fit import Fit, FitWithRows
@@ -61,7 +61,7 @@ def _bandwidth(tau: float, count: int) -> float:
 
 def _loss_sums(design: Design, linear: Linear, tau: float, rows: ModelRows) -> Floats:
     """The pinball loss, and the sum of squares."""
-    residuals, weights = less_offset(rows) - design.matrix(rows).times(linear), rows.weights_or_ones
+    residuals, weights = rows.less_offset - design.matrix(rows).times(linear), rows.weights_or_ones
     return np.array([weights @ pinball(residuals, tau), weights @ residuals**2])
 
 

@@ -16,7 +16,6 @@ from typing import NamedTuple
 import numpy as np
 
 from regcli.engine.dataset import Dataset, add_each
-from regcli.model.estimators.linear import less_offset
 from regcli.model.estimators.target import pinball
 from regcli.model.rows import ModelRows
 from regcli.numeric.arrays import EPSILON, Floats, Integers, evenly_spread
@@ -80,7 +79,7 @@ class _Plane:
     def _at(self, rows: ModelRows) -> tuple[Matrix, Floats, Floats, Floats]:
         """The shifted columns, the residuals, each row's half of the band, and the slope of its smoothed loss."""
         matrix = self.regressors(rows).shifted(self.linear.shift)
-        residuals, reach = less_offset(rows) - matrix.dot(self.linear.coefficients), self.width * rows.derived(_REACH)
+        residuals, reach = rows.less_offset - matrix.dot(self.linear.coefficients), self.width * rows.derived(_REACH)
         return matrix, residuals, reach, self.tau - 0.5 + np.clip(residuals / reach, -1, 1) / 2
 
     def survey(self, rows: ModelRows) -> _Survey:
@@ -136,7 +135,7 @@ def _prepared(
 def _sizes(regressors: Regressors, linear: Linear, rows: ModelRows) -> Floats:
     """The weight, and the weighted sums of the absolute residuals and of each shifted column's squares."""
     weights, matrix = rows.weights_or_ones, regressors(rows).shifted(linear.shift)
-    residuals = less_offset(rows) - matrix.dot(linear.coefficients)
+    residuals = rows.less_offset - matrix.dot(linear.coefficients)
     return np.array([weights.sum(), weights @ np.abs(residuals), *matrix.scale(np.sqrt(weights)).gram().diagonal()])
 
 
