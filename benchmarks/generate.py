@@ -1,6 +1,7 @@
 """Generate one of the benchmark's tables from a fixed seed: generate.py NAME ROWS PATH."""
 
 import sys
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,7 @@ import pyarrow.parquet
 from panels import panel_batches
 
 BATCH_CELLS = 2_000_000
-LEVELS = {"factor50": 50, "factor500": 500, "groups": 10_000}
+LEVELS = {"factor40": 40, "factor50": 50, "factor500": 500, "groups": 10_000}
 
 
 def batch(name: str, rows: int, random: np.random.Generator) -> dict[str, pa.Array]:
@@ -33,6 +34,25 @@ def batch(name: str, rows: int, random: np.random.Generator) -> dict[str, pa.Arr
     return {key: pa.array(values, mask=random.random(rows) < share) for key, values in numbers.items()} | labels
 
 
+def five_batch(rows: int, random: np.random.Generator) -> dict[str, pa.Array]:
+    """Five predictors, a response with skewed errors of uneven spread, and negative binomial counts with θ = 2."""
+    x = random.normal(size=(5, rows)).round(5)
+    signal = np.linspace(0.5, -0.3, len(x)) @ x
+    y = (signal + np.exp(x[0] / 4) * random.gumbel(size=rows)).round(5)
+    count = random.poisson(np.exp(1 + signal) * random.gamma(2, 1 / 2, rows))
+    numbers = {"y": y, "count": count} | {f"x{index + 1}": column for index, column in enumerate(x)}
+    return {key: pa.array(values) for key, values in numbers.items()}
+
+
+def in_uneven_groups(batches: Iterable[dict], rows: int, random: np.random.Generator) -> Iterator[dict]:
+    """A group for every 200 rows, in no order. Their sizes run from tens to thousands."""
+    sizes = 0.4 + random.lognormal(size=max(rows // 200, 2))
+    for columns in batches:
+        codes = random.choice(len(sizes), len(columns["y"]), p=sizes / sizes.sum())
+        y = (columns["y"].to_numpy() + np.sin(codes)).round(5)
+        yield columns | {"y": pa.array(y), "g": pa.array(np.char.add("g", codes.astype(str)))}
+
+
 def as_text(name: str, columns: dict[str, pa.Array]) -> bytes:
     cells = [pc.fill_null(column.cast(pa.string()), "n/a" if name == "stray" else "") for column in columns.values()]
     lines = pc.binary_join_element_wise(*cells, ",")
@@ -44,6 +64,10 @@ def generate(name: str, rows: int, path: str) -> None:
     random = np.random.default_rng(1)
     step = BATCH_CELLS // (200 if name == "wide" else 10)
     batches = (batch(name, min(step, rows - start), random) for start in range(0, rows, step))
+    if name == "five":
+        batches = (five_batch(min(step, rows - start), random) for start in range(0, rows, step))
+    if name == "uneven":
+        batches = in_uneven_groups(batches, rows, random)
     if name.startswith("panel"):
         batches = panel_batches(name, rows, random)
     if name == "parquet":

@@ -13,6 +13,7 @@ MODEL = f"y ~ {X}"
 class Job:
     name: str
     data: str
+    """A table that generate.py makes, or a file in sample_data."""
     arguments: list[str]
     figure: tuple[int, str] | None
     """The row and column of regcli's CSV output that the peers' figure must match."""
@@ -21,6 +22,7 @@ class Job:
     row_share: float = 1
     is_piped: bool = False
     needs_model: bool = False
+    is_random: bool = False
 
 
 def r(body: str, *libraries: str, read: str = "fread(FILE)") -> tuple[str, str]:
@@ -62,24 +64,64 @@ STATSMODELS = (
     "import pandas, statsmodels.formula.api as sm; m = sm.ols('y ~ X', pandas.read_csv(FILE)).fit(); "
     "print(m.summary()); print(m.params['x1'])",
 )
+POLARS = (
+    "Polars",
+    """
+import numpy as np, polars as pl
+d = pl.read_csv(FILE)
+x, y = d.select(pl.lit(1.0), pl.exclude("y")).to_numpy(), d["y"].to_numpy()
+gram = x.T @ x
+b = np.linalg.solve(gram, x.T @ y)
+e = y - x @ b
+print(b, np.sqrt(np.diag(np.linalg.inv(gram)) * (e @ e) / (len(y) - len(b))))
+print(b[1])
+""",
+)
+FAITHFUL = (
+    "R",
+    "m <- lm(eruptions ~ waiting, read.csv(FILE)); print(summary(m)); cat(sprintf('\\n%.12g', coef(m)[[2]]))",
+)
 GRETL = "gretl", f'open FILE --quiet\nols y const {X.replace(" +", "")}\nprintf "FIGURE %.12g\\n", $coeff(x1)\n'
 BY_GROUP = {
     "fread + lm by group": r(
         "s <- d[, as.data.table(coef(summary(lm(y ~ X, .SD)))), keyby = g]; fwrite(s, OUT); s[[2]][2]"
     )
 }
+BY_SMALL_GROUP = {
+    "fread + .lm.fit by group": r(
+        "terms <- c('(Intercept)', paste0('x', 1:10)); s <- d[, {"
+        f"m <- .lm.fit(cbind(1, {X.replace(' +', ',')}), y); df <- .N - m$rank; b <- m$coefficients; "
+        "se <- sqrt(diag(chol2inv(m$qr)) * sum(m$residuals^2) / df); "
+        ".(term = terms, estimate = b, std_error = se, statistic = b / se, p_value = 2 * pt(-abs(b / se), df))"
+        "}, keyby = g]; fwrite(s, OUT); s$estimate[2]"
+    )
+}
 PAIRS = "x1:x2 + x1:x3 + x1:x4 + x2:x3 + x2:x4 + x3:x4"
 WIDE = "y ~ " + " + ".join(f"x{index}" for index in range(1, 201))
 DIAGNOSTICS = "k <- cooks.distance(m); b <- bptest(m); v <- vif(m); b$statistic"
 COUNTS = "count ~ x1 + x2 + x3 + x4 + x5"
+FIVE = "y ~ x1 + x2 + x3 + x4 + x5"
+TEN_FOLDS = (
+    "set.seed(1); fold <- sample(rep_len(1:10, nrow(d))); p <- numeric(nrow(d)); "
+    f"for (k in 1:10) p[fold == k] <- predict(feols({FIVE}, d[fold != k]), d[fold == k]); "
+    "e <- d$y - p; print(c(mean(abs(e)), 1 - sum(e^2) / sum((d$y - mean(d$y))^2))); sqrt(mean(e^2))"
+)
+MEDIAN = f"m <- rq({FIVE}, 0.5, d, method = 'pfn'); print(summary(m, se = 'nid')); coef(m)[['x1']]"
 PANELS = "png(OUT, 1400, 1200); par(mfrow = c(2, 2))"
 
 JOBS = [
-    fit("fit", "plain", fixest() | {"read.csv + lm": BASE_R, "statsmodels": STATSMODELS, "gretl": GRETL}),
+    fit(
+        "fit",
+        "plain",
+        fixest() | {"Polars + numpy": POLARS, "read.csv + lm": BASE_R, "statsmodels": STATSMODELS, "gretl": GRETL},
+    ),
+    fit("faithful (272 rows)", "faithful.csv", {"read.csv + lm": FAITHFUL}, formula="eruptions ~ waiting"),
     fit("50-level factor", "factor50", fixest("y ~ X | g"), formula=f"{MODEL} + g"),
     fit("logistic", "binary", fixest(more=", family = binomial", call="feglm"), "--family", "binomial"),
+    fit("--by, 40 groups", "factor40", BY_GROUP, "--by", "g", "-f", "csv"),
     fit("--by, 50 groups", "factor50", BY_GROUP, "--by", "g", "-f", "csv"),
     fit("--by, 10,000 groups of 100", "groups", BY_GROUP, "--by", "g", "-f", "csv", row_share=0.2),
+    fit("--by, 20,000 uneven groups", "uneven", BY_SMALL_GROUP, "--by", "g", "-f", "csv", row_share=0.8),
     Job(
         "predict with intervals",
         "plain",
@@ -211,6 +253,33 @@ JOBS = [
                 read=f"fread(FILE, select = all.vars(quote({COUNTS})))",
             )
         },
+        row_share=0.8,
+    ),
+    Job(
+        "validate, ten folds",
+        "five",
+        ["validate", "FILE", FIVE, "--folds", "10", "--seed", "1"],
+        (0, "rmse"),
+        {"fread + fixest": r(TEN_FOLDS, "fixest", read="fread(FILE, drop = 'count')")},
+        row_share=0.8,
+        is_random=True,
+    ),
+    fit(
+        "negative binomial",
+        "five",
+        fixest(COUNTS, read="fread(FILE, drop = 'y')", call="fenegbin"),
+        "--family",
+        "negative-binomial",
+        formula=COUNTS,
+        row_share=0.8,
+    ),
+    fit(
+        "quantile",
+        "five",
+        {"fread + rq": r(MEDIAN, "quantreg", read="fread(FILE, drop = 'count')")},
+        "--quantile",
+        "0.5",
+        formula=FIVE,
         row_share=0.8,
     ),
     panel("two effects", "worker + year"),

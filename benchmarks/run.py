@@ -1,7 +1,7 @@
 """Time regcli beside the peers that are installed, on generated data, and print a Markdown table.
 
-Peers are found on PATH: Rscript (with data.table, fixest, lmtest, car and marginaleffects) and gretlcli;
-statsmodels in this Python.
+Peers are found on PATH: Rscript (with data.table, fixest, lmtest, car, marginaleffects and quantreg) and gretlcli;
+statsmodels and Polars in this Python, from the extra `benchmark`.
 """
 
 import argparse
@@ -23,6 +23,7 @@ from typing import NamedTuple
 from jobs import JOBS, MODEL, Job, X
 
 REGCLI = str(Path(sys.executable).with_name("regcli"))
+SAMPLES = Path(__file__).resolve().parent.parent / "sample_data"
 # These pin OpenBLAS to an old kernel on some machines, which would slow both sides.
 UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in UNSET}
@@ -30,6 +31,7 @@ IS_INSTALLED = {
     "R": shutil.which("Rscript"),
     "gretl": shutil.which("gretlcli"),
     "Python": importlib.util.find_spec("statsmodels"),
+    "Polars": importlib.util.find_spec("polars"),
 }
 LONG_RUN_SECONDS = 10
 
@@ -62,6 +64,8 @@ def best_of(repeats: int, *arguments) -> Measure:
 
 
 def data_file(job: Job, rows: int, folder: Path) -> Path:
+    if job.data.endswith(".csv"):
+        return SAMPLES / job.data
     rows = max(int(rows * job.row_share), min(rows, 300))
     path = folder / f"{job.data}-{rows}{({'gzip': '.csv.gz', 'parquet': '.parquet'}).get(job.data, '.csv')}"
     if not path.exists():
@@ -95,7 +99,7 @@ def time_peer(language: str, script: str, path: Path, folder: Path, repeats: int
     words = {"FILE": json.dumps(str(path)), "OUT": json.dumps(str(folder / "out")), "X": X}
     source = folder / "peer.txt"
     source.write_text(re.sub(r"\b(FILE|OUT|X)\b", lambda word: words[word[0]], script))
-    program = {"R": ["Rscript"], "gretl": ["gretlcli", "-b"], "Python": [sys.executable]}[language]
+    program = {"R": ["Rscript"], "gretl": ["gretlcli", "-b"]}.get(language, [sys.executable])
     measure = best_of(repeats, [*program, str(source)], folder / "out.txt")
     text = (folder / "out.txt").read_text()
     return measure, float((re.findall(r"^FIGURE (\S+)", text, re.MULTILINE) or text.split())[-1])
@@ -104,11 +108,13 @@ def time_peer(language: str, script: str, path: Path, folder: Path, repeats: int
 def table_rows(job: Job, rows: int, folder: Path, options: argparse.Namespace) -> list[str]:
     path = data_file(job, rows, folder)
     ours, figure = time_regcli(job, path, folder, options.repeats)
+    # Two draws of folds give errors that differ by a few parts in the number of rows.
+    tolerance = max(1e-5, 20 / rows if job.is_random else 0)
     peers = []
     for name, (language, script) in job.peers.items():
         if IS_INSTALLED[language] and not options.alone:
             theirs, their_figure = time_peer(language, script, path, folder, options.repeats)
-            if figure is not None and not math.isclose(figure, their_figure, rel_tol=1e-5):
+            if figure is not None and not math.isclose(figure, their_figure, rel_tol=tolerance):
                 sys.exit(f"{job.name}: regcli gives {figure} and {name} gives {their_figure}")
             peers.append((theirs, name))
     cells = [
@@ -125,7 +131,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, action="append", help="repeatable; 300 and 5,000,000 by default")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--alone", action="store_true", help="run no peers")
-    parser.add_argument("--folder", type=Path, help="keep the data here, to use it again; it takes 6 GB")
+    parser.add_argument("--folder", type=Path, help="keep the data here, to use it again; it takes 8 GB")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.folder or Path(scratch)
