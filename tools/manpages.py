@@ -65,18 +65,18 @@ def command_page(command: Command) -> str:
 
 
 def main_page(commands: dict[str, Command]) -> str:
-    summary, example = inspect.cleandoc(group.help or "").split("\n\n\b\n")
+    summary, example = (group.help or "").split(": ")
     body = [
         ".SH SYNOPSIS",
         "regcli COMMAND [OPTIONS] [ARGS]...",
         ".SH DESCRIPTION",
-        *filled(f"{summary} {group.epilog}"),
+        *filled(f"{summary}. {group.epilog}"),
     ]
     body += [".SH EXAMPLES", *verbatim([example.strip()]), ".SH COMMANDS"]
     for heading, names in SECTIONS.items():
         body += [f".SS {heading}", *entries([(name, f"{commands[name].short_help}.") for name in names])]
     others = [*(f"regcli-{name}(1)" for name in commands), "regcli-formula(7)"]
-    return page("regcli", 1, summary.rstrip("."), body, others)
+    return page("regcli", 1, summary, body, others)
 
 
 def plain(markdown: str) -> str:
