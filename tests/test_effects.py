@@ -1,4 +1,4 @@
-"""effects and means. R's answers for them are in test_effects_against_r.py."""
+"""effects and means. R's answers for them are in test_against_r.py."""
 
 import math
 
