@@ -183,3 +183,18 @@ def test_a_missing_extra(tmp_path):
     run = program("fit", GRID, "y ~ a", "--scheduler", "tcp://127.0.0.1:1", env={"PYTHONPATH": str(tmp_path)})
     assert run.returncode == 2
     assert b"[dask]" in run.stderr
+
+
+def test_small_groups_cost_the_cluster_no_pass_each(regcli, cluster, folder, monkeypatch):
+    from regcli.engine.cluster import Cluster
+
+    passes, apply = [], Cluster._apply
+    monkeypatch.setattr(Cluster, "_apply", lambda *given: passes.append(1) or apply(*given))
+    arguments = ["fit", folder, "y ~ a", "--by", "n", "-f", "json"]
+    alone = regcli(*arguments, code=None).json
+    same_numbers(regcli(*arguments, "--scheduler", cluster[0], code=None).json, alone)
+    assert len(passes) < 6 < len(alone["model"])
+    # Now every group is a large one, and stays on the cluster.
+    monkeypatch.setattr("regcli.engine.partition._BATCH_CELLS", 100)
+    arguments = ["fit", folder, "y ~ a", "--by", "f", "-f", "json"]
+    same_numbers(regcli(*arguments, "--scheduler", cluster[0]).json, regcli(*arguments).json)

@@ -14,14 +14,17 @@ from regcli.data.factors import as_factor
 from regcli.engine.dataset import Dataset
 from regcli.engine.quantiles import QUARTILES, quantiles
 from regcli.errors import UsageError
+from regcli.model.estimators.estimator import Stack
 from regcli.model.fit import Fit, FitWithRows, ResidualSummary, RowFit
 from regcli.model.logarithm import logarithm
 from regcli.model.rows import ModelRows
 from regcli.model.spec import Spec
+from regcli.numeric.arrays import Floats
 from regcli.numeric.distributions import t_p_value
 from regcli.numeric.moments import Moments
 
 _RESIDUAL = "residual"
+_COLUMNS = ("term", "estimate", "std_error", "statistic", "p_value")
 _MOST_DF_TO_LIST, _MOST_ROWS_TO_LIST = 5, 5000
 
 
@@ -47,19 +50,24 @@ def check_exponentiable(spec: Spec) -> None:
         )
 
 
-def coefficients(fit: Fit, exponentiate: bool = False) -> ResultTable:
-    """Exponentiated standard errors are by the delta method; the tests stay those of the coefficients."""
-    estimates, errors = fit.coefficients, fit.std_errors
+def _tested(estimates: Floats, errors: Floats, df: Floats | float, exponentiate: bool) -> list[Any]:
+    """The figures of each coefficient. An exponentiated error is by the delta method, and the test stays the same."""
     statistics = estimates / errors
     if exponentiate:
         estimates = np.exp(estimates)
         errors = errors * estimates
-    values = np.array([estimates, errors, statistics, t_p_value(statistics, fit.df_test)]).T.tolist()
-    rows = zip(fit.design.names, values, fit.is_estimated.tolist(), strict=True)
-    return ResultTable(
-        ("term", "estimate", "std_error", "statistic", "p_value"),
-        [(name, *(row if is_estimated else [None] * 4)) for name, row, is_estimated in rows],
-    )
+    return list(np.stack([estimates, errors, statistics, t_p_value(statistics, df)], axis=-1).tolist())
+
+
+def coefficients(fit: Fit, exponentiate: bool = False) -> ResultTable:
+    figures = _tested(fit.coefficients, fit.std_errors, fit.df_test, exponentiate)
+    rows = zip(fit.design.names, figures, fit.is_estimated.tolist(), strict=True)
+    return ResultTable(_COLUMNS, [(name, *(row if is_estimated else [None] * 4)) for name, row, is_estimated in rows])
+
+
+def stacked_coefficients(names: Sequence[str], stack: Stack, exponentiate: bool) -> list[ResultTable]:
+    every = _tested(stack.coefficients, stack.std_errors, stack.df_test, exponentiate)
+    return [ResultTable(_COLUMNS, [(name, *row) for name, row in zip(names, own, strict=True)]) for own in every]
 
 
 def model(fit: Fit) -> ResultTable:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, pairwise
 from typing import Any, Self, TypeVar
 
 from regcli.cli.messages import ProgressBar, say_notes
@@ -14,12 +15,16 @@ from regcli.data.source import Source
 from regcli.engine.dataset import Threads
 from regcli.engine.groups import Groups, Key, find_groups, group_name
 from regcli.engine.load import Reader, Table, load, reader_on
+from regcli.engine.partition import Bucket, rows_between
 from regcli.engine.store import Store
 from regcli.engine.workers import Workers
 from regcli.errors import DataError, RegcliError
 from regcli.notes import Note, Notes, counted, listed
+from regcli.numeric.arrays import Integers
 
 T = TypeVar("T")
+AtOnce = Callable[[Table, Integers, Notes], Mapping[int, T]]
+"""From the rows of some groups and where each begins: results by the group's place, all with the same notes."""
 CHECK_FAILED, INCOMPLETE = 3, 4
 
 
@@ -100,16 +105,43 @@ class Session:
             self.notes.note(f"no group for {counted(count, 'row')} with a missing {listed(self.by, joiner='or')}")
         return groups
 
-    def each(self, table: Table, work: Callable[[Table, Notes], T]) -> Iterator[tuple[Key, T]]:
-        """The work's result for each group that has one. Without --by, the one group has the empty key."""
+    def each(
+        self, table: Table, work: Callable[[Table, Notes], T], at_once: AtOnce[T] | None = None
+    ) -> Iterator[tuple[Key, T]]:
+        """The work's result for each group that has one. Without --by, the one group has the empty key.
+
+        `at_once` is first given many small groups together, on another thread, and may answer for any of them.
+        """
         if not self.by:
             yield (), work(table, self.notes)
             return
         groups, log = self.groups(table), GroupLog(self)
-        for key, rows in self.workers.tracked(groups, "Groups", len(groups.keys)):
+        found = _answered_or_not(groups, at_once, self.workers) if at_once else groups
+        for key, rows in self.workers.tracked(found, "Groups", len(groups.keys)):
             if key is not None:
-                yield from ((key, result) for result in log.attempt(key, work, rows))
+                results = log.attempt(key, work, rows) if isinstance(rows, Table) else log.accept(key, *rows)
+                yield from ((key, result) for result in results)
         log.close()
+
+
+def _answered_or_not(
+    groups: Groups, at_once: AtOnce[T], workers: Workers
+) -> Iterator[tuple[Key | None, Table | tuple[T, Notes]]]:
+    """For each group, its result and notes, or else its rows."""
+    readings = groups.table.readings
+
+    def attempt(bucket: Bucket) -> Iterable[Table | tuple[T, Notes]]:
+        if len(bucket.keys) == 1:
+            return (Table(data, readings) for data in bucket.datasets())
+        (data, starts), notes = bucket.together(), Notes()
+        answers = at_once(Table(data, readings), starts, notes)
+        return (
+            (answers[index], notes) if index in answers else Table(rows_between(data, *span), readings)
+            for index, span in enumerate(pairwise(starts.tolist()))
+        )
+
+    for number, found in enumerate(chain.from_iterable(workers.map(attempt, groups.buckets(), "Groups", None))):
+        yield groups.key(number), found
 
 
 class GroupLog:
@@ -123,15 +155,17 @@ class GroupLog:
 
     def attempt(self, key: Key, work: Callable[[Table, Notes], T], rows: Table) -> list[T]:
         """The result, or nothing if the group's rows are at fault."""
-        notes, name = Notes(), group_name(self._session.by, key)
+        notes = Notes()
         try:
-            result = work(rows, notes)
+            return self.accept(key, work(rows, notes), notes)
         except DataError as error:
-            self._failures.append((name, error))
+            self._failures.append((group_name(self._session.by, key), error))
             return []
+
+    def accept(self, key: Key, result: T, notes: Notes) -> list[T]:
         self._successes += 1
         for note in notes.items:
-            self._groups_by_note[note].append(name)
+            self._groups_by_note[note].append(group_name(self._session.by, key))
         return [result]
 
     def close(self) -> None:

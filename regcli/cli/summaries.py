@@ -13,11 +13,14 @@ from regcli.cli.models import each_fit, load_one, load_saved
 from regcli.cli.output import Result
 from regcli.cli.session import Session
 from regcli.engine.groups import Key, group_name
+from regcli.engine.load import Table
 from regcli.errors import UsageError
 from regcli.model.estimators.estimator import Ability
 from regcli.model.fit import Fit, FitWithRows, ResidualSummary
+from regcli.model.fitting import fit_model
 from regcli.model.spec import Spec
 from regcli.notes import Notes
+from regcli.numeric.arrays import Integers
 from regcli.render.text.summary import summary_text
 
 if TYPE_CHECKING:
@@ -88,8 +91,23 @@ def _result(source: FitWithRows | Model, fitted: FitWithRows | None, wishes: Wis
 def print_fit(session: Session, path: str, formula: str, wishes: Wishes) -> None:
     spec, table = load_one(session, path, formula)
     wishes.check(spec)
-    results = each_fit(session, spec, table, lambda fitted, notes: _result(fitted, fitted, wishes, notes))
-    session.output.results(session.by, results)
+
+    def one(rows: Table, notes: Notes) -> Result:
+        fitted = fit_model(spec, rows, notes)
+        return _result(fitted, fitted, wishes, notes)
+
+    def many(rows: Table, starts: Integers, notes: Notes) -> dict[int, Result]:
+        from regcli.model.stacks import fit_as_stack
+
+        if (found := fit_as_stack(spec, rows, starts, notes)) is None:
+            return {}
+        tables = summary.stacked_coefficients(found.names, found.stack, wishes.exponentiate)
+        return {place: Result.of({"coefficients": each}) for place, each in zip(found.places, tables, strict=True)}
+
+    output = session.output
+    wants_coefficients = output.table == "coefficients" if output.table else output.form() not in ("text", "json")
+    wants_no_more = wants_coefficients and not wishes.in_words and wishes.level is None
+    output.results(session.by, session.each(table, one, many if wants_no_more else None))
 
 
 def fit_and_save(session: Session, path: str, formula: str, target: str, wishes: Wishes) -> None:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 import regcli
-from regcli.data.chunk import Chunk, Factor
+from regcli.data.chunk import Chunk, Factor, concatenate
 from regcli.data.content import STANDARD_INPUT, open_content
 from regcli.data.file import Share
 from regcli.data.scratch import Scratch
@@ -147,6 +147,13 @@ class Cluster:
             return [next(slices) if part.within else part.handle for part in group]
 
         return self._kept([self._client.submit(task, *cut(group), pure=False) for group in groups])
+
+    def apart(self, groups: Sequence[Sequence[Part]]) -> tuple[Executor, list[Part]]:
+        return self, [part for part, _ in self.join(lambda chunks: (concatenate(chunks), 0), groups)]
+
+    def fetch(self, parts: Sequence[Part]) -> Chunk:
+        chunk: Chunk = self._result(self._client.submit(concatenate, self._apply(Chunk.copy, parts), pure=False))
+        return chunk
 
     def _kept(self, answers: list[Any]) -> Iterator[tuple[Part, Any]]:
         chunks = self._client.map(getitem, answers, [0] * len(answers), pure=False)

@@ -52,6 +52,14 @@ class Executor(Protocol):
         """As `derive`, making one chunk from each group of chunks."""
         ...
 
+    def fetch(self, parts: Sequence[Part]) -> Chunk:
+        """As one chunk on this machine."""
+        ...
+
+    def apart(self, groups: Sequence[Sequence[Part]]) -> tuple[Executor, list[Part]]:
+        """Each group as one chunk, with an executor whose chunks are freed when it is."""
+        ...
+
 
 @dataclass
 class Threads:
@@ -86,6 +94,13 @@ class Threads:
             return Part(self.store.put(chunk, (last.handle, loaded)), len(chunk)), summary
 
         return self._each(keep, groups)
+
+    def fetch(self, parts: Sequence[Part]) -> Chunk:
+        return concatenate([self.get(part).copy() for part in parts])
+
+    def apart(self, groups: Sequence[Sequence[Part]]) -> tuple[Executor, list[Part]]:
+        own = Threads(self.workers, Store())
+        return own, list(self._each(lambda group: own.put(self.fetch(group)), groups))
 
 
 def largest(first: Floats, second: Floats) -> Floats:

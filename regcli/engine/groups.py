@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
 
 from regcli.data.chunk import Chunk, private_name
 from regcli.data.factors import Levels, as_factor, crossed
 from regcli.engine.load import Table
-from regcli.engine.partition import partition
+from regcli.engine.partition import Bucket, buckets
 from regcli.errors import DataError
 from regcli.notes import listed
 from regcli.numeric.arrays import Integers
@@ -22,6 +25,12 @@ def group_name(by: Sequence[str], key: Key) -> str:
     return ", ".join(f"{column} = {level}" for column, level in zip(by, key, strict=True))
 
 
+def _numbers(index: Mapping[str, int], chunk: Chunk) -> Integers:
+    codes = chunk.factor(_GROUP).recode(index).astype(np.int32)
+    codes[codes < 0] = len(index)
+    return codes
+
+
 @dataclass
 class Groups:
     keys: list[Key]
@@ -30,21 +39,20 @@ class Groups:
     rows_without_group: int
     table: Table
 
+    def buckets(self) -> list[Bucket]:
+        """The key after the last is that of the rows with no group."""
+        index = {_SEPARATOR.join(key): number for number, key in enumerate(self.keys)}
+        sizes = [*self.sizes, self.rows_without_group] if self.rows_without_group else self.sizes
+        return buckets(self.table.data, partial(_numbers, index), sizes, [_GROUP]) if sizes else []
+
+    def key(self, number: int) -> Key | None:
+        return self.keys[number] if number < len(self.keys) else None
+
     def __iter__(self) -> Iterator[tuple[Key | None, Table]]:
         """Rows with no group come last, under the key None."""
-        index = {_SEPARATOR.join(key): number for number, key in enumerate(self.keys)}
-        count = len(index)
-
-        def numbers(chunk: Chunk) -> Integers:
-            groups = chunk.factor(_GROUP)
-            return groups.lookup([index.get(level, count) for level in groups.levels], count)
-
-        keys: list[Key | None] = [*self.keys, None]
-        for key, data in zip(
-            keys, partition(self.table.data, numbers, [*self.sizes, self.rows_without_group], [_GROUP]), strict=True
-        ):
-            if key is not None or self.rows_without_group:
-                yield key, Table(data, self.table.readings)
+        for bucket in self.buckets():
+            for number, data in zip(bucket.keys, bucket.datasets(), strict=True):
+                yield self.key(number), Table(data, self.table.readings)
 
 
 def find_groups(table: Table, by: Sequence[str], used: Collection[str]) -> Groups:

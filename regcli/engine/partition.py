@@ -1,7 +1,8 @@
 """Sorting rows into a dataset for each key, in bounded memory."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -9,9 +10,10 @@ import numpy as np
 from regcli.data.chunk import Chunk, concatenate, private_name
 from regcli.engine.dataset import Dataset, Part, Threads
 from regcli.engine.store import Store
+from regcli.engine.workers import Workers
 from regcli.numeric.arrays import Integers
 
-_KEY = private_name("key")
+KEY = private_name("key")
 _BATCH_CELLS = 1 << 21
 _PARTS_PER_BATCH = 3
 
@@ -29,61 +31,77 @@ def runs_of(sizes: Sequence[int], most: int) -> list[range]:
 
 def _sorted(chunk: Chunk, span: range) -> tuple[Chunk, Integers]:
     """The rows in order of key, and where the rows of each key in the span begin."""
-    keys = (chunk.numbers(_KEY) - span.start).astype(np.min_scalar_type(len(span)))
+    keys = (chunk.numbers(KEY) - span.start).astype(np.min_scalar_type(len(span)))
     return chunk.take(np.argsort(keys, kind="stable")), np.append(0, np.cumsum(np.bincount(keys, minlength=len(span))))
 
 
-def partition(
-    data: Dataset[Chunk], keys: Callable[[Chunk], Integers], sizes: Sequence[int], dropped: Collection[str] = ()
-) -> Iterator[Dataset[Chunk]]:
-    """A dataset for each key from 0 upwards, with its rows in their first order.
+def _keyed(keys: Callable[[Chunk], Integers], dropped: Collection[str], chunk: Chunk) -> Chunk:
+    kept = {name: column for name, column in chunk.columns.items() if name not in dropped}
+    return Chunk(kept | {KEY: keys(chunk)}, chunk.rows)  # type: ignore[arg-type]
 
-    `sizes` counts each key's rows, and `dropped` are columns that the datasets can do without.
+
+def _sorted_batch(
+    keyed: Callable[[Chunk], Chunk], count: int, firsts: Sequence[int], chunks: list[Chunk]
+) -> tuple[Chunk, list[list[int]]]:
+    """With where the rows of each of the `firsts` keys begin."""
+    chunk, starts = _sorted(concatenate(list(map(keyed, chunks))), range(count))
+    return chunk, [starts[firsts].tolist()]
+
+
+@dataclass(frozen=True)
+class Bucket:
+    """The rows of one large key, or of some small ones that travel together so that the slices are few."""
+
+    keys: range
+    slices: Dataset[Chunk]
+    part_rows: int
+
+    def together(self) -> tuple[Dataset[Chunk], Integers]:
+        """Small keys' rows as one chunk on this machine, in order of KEY, and where each key's rows begin."""
+        chunk, starts = _sorted(self.slices.executor.fetch(self.slices.parts), self.keys)
+        # What is worked out for these keys goes when they do.
+        return Dataset(Threads(Workers(1), Store()), [Part(chunk, len(chunk))], self.slices.origin), starts
+
+    def datasets(self) -> Iterator[Dataset[Chunk]]:
+        if len(self.keys) > 1:
+            data, starts = self.together()
+            yield from (rows_between(data, *span) for span in pairwise(starts.tolist()))
+            return
+        parts = self.slices.parts
+        runs = runs_of([part.rows for part in parts], self.part_rows)
+        executor, joined = self.slices.executor.apart([parts[run.start : run.stop] for run in runs])
+        yield Dataset(executor, joined, self.slices.origin)
+
+
+def rows_between(together: Dataset[Chunk], start: int, stop: int) -> Dataset[Chunk]:
+    part = Part(together.parts[0].handle.take(slice(start, stop)), stop - start)
+    return Dataset(together.executor, [part], together.origin)
+
+
+def buckets(
+    data: Dataset[Chunk], keys: Callable[[Chunk], Integers], sizes: Sequence[int], dropped: Collection[str] = ()
+) -> list[Bucket]:
+    """Of the keys from 0 upwards, each with its rows in their first order.
+
+    `sizes` counts each key's rows, and `dropped` are columns that they can do without.
     """
-    executor = data.executor
-    if not isinstance(executor, Threads):
-        for key in range(len(sizes)):
-            yield data.derive(lambda chunk, key=key: chunk.take(np.flatnonzero(keys(chunk) == key)))  # type: ignore[misc]
-        return
     batch_rows = _BATCH_CELLS // (len(data.template().columns) + 2)
     part_rows = max(batch_rows // _PARTS_PER_BATCH, 1)
-    # Small keys travel together in a bucket, so that the slices are few however many keys there are.
-    buckets = runs_of(sizes, part_rows)
-    bucket_starts = [bucket.start for bucket in buckets] + [len(sizes)]
-
-    def keyed(chunk: Chunk) -> Chunk:
-        kept = {name: column for name, column in chunk.columns.items() if name not in dropped}
-        return Chunk(kept | {_KEY: keys(chunk).astype(np.float64)}, chunk.rows)
-
-    def sort_batch(run: range) -> tuple[Part, Integers]:
-        chunk, starts = _sorted(
-            concatenate([keyed(executor.get(data.parts[index])) for index in run]), range(len(sizes))
-        )
-        return executor.put(chunk), starts[bucket_starts]
-
+    spans = runs_of(sizes, part_rows)
+    firsts = [*(span.start for span in spans), len(sizes)]
+    sort = partial(_sorted_batch, partial(_keyed, keys, dropped), len(sizes), firsts)
     runs = runs_of([part.rows for part in data.parts], batch_rows)
-    batches = list(executor.workers.map(sort_batch, runs, "Grouping", len(runs)))
-    for number, bucket in enumerate(buckets):
-        spans = [(part, starts[number : number + 2].tolist()) for part, starts in batches]
-        slices = [Part(part.handle, stop - start, slice(start, stop)) for part, (start, stop) in spans]
-        yield from _unpack(replace(data, parts=[s for s in slices if s.rows] or slices[:1]), bucket, part_rows)
+    batches, starts = data.join(sort, [data.parts[run.start : run.stop] for run in runs])
+    starts = [each for each in starts if each[-1]] or starts[:1]
+    found = []
+    for number, span in enumerate(spans):
+        slices = [part.between(*each[number : number + 2]) for part, each in zip(batches.parts, starts, strict=True)]
+        found.append(Bucket(span, replace(batches, parts=[s for s in slices if s.rows] or slices[:1]), part_rows))
+    return found
 
 
-def _unpack(bucket: Dataset[Chunk], keys: range, part_rows: int) -> Iterator[Dataset[Chunk]]:
-    source = bucket.executor
-    assert isinstance(source, Threads)
-    # What is worked out for these keys goes when they do.
-    own = Threads(source.workers, Store())
-
-    def joined(run: range) -> Chunk:
-        # Copied one by one, so that only one batch at a time is mapped into memory.
-        return concatenate([source.get(bucket.parts[index]).copy() for index in run])
-
-    if len(keys) == 1:
-        runs = runs_of([part.rows for part in bucket.parts], part_rows)
-        parts = source.workers.map(lambda run: own.put(joined(run)), runs, "Grouping", len(runs))
-        yield Dataset(own, list(parts), bucket.origin)
-        return
-    chunk, starts = _sorted(joined(range(len(bucket.parts))), keys)
-    for start, stop in pairwise(starts.tolist()):
-        yield Dataset(own, [Part(chunk.take(slice(start, stop)), stop - start)], bucket.origin)
+def partition(
+    data: Dataset[Chunk], keys: Callable[[Chunk], Integers], sizes: Sequence[int]
+) -> Iterator[Dataset[Chunk]]:
+    """A dataset for each key."""
+    return (each for bucket in buckets(data, keys, sizes) for each in bucket.datasets())

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 
 from regcli.errors import DataError
-from regcli.numeric.arrays import Floats
+from regcli.numeric.arrays import Floats, Integers
 from regcli.numeric.extended import Extended
 from regcli.numeric.matrix import Indicators, Matrix
 
@@ -37,6 +37,19 @@ class Gram:
         if not products.diagonal().all() and block[products.diagonal()[matrix.dense_at] == 0].any():
             raise DataError("the model holds numbers too small to square", "Multiply the column by a power of ten.")
         return cls(products, shift)
+
+    @classmethod
+    def of_runs(cls, matrix: Matrix, weights: Floats | None, centre: bool, starts: Integers) -> Gram:
+        """A stack, with one for the rows from each start to the next. None of those may be empty."""
+        block, shifts = matrix.to_array(), np.zeros((len(starts) - 1, matrix.width))
+        if centre:
+            sums = np.add.reduceat(block if weights is None else block * weights, starts[:-1], axis=1)
+            shifts[:, 1:] = (sums[1:] / sums[0]).T
+            block -= np.repeat(shifts.T, np.diff(starts), axis=1)
+        if weights is not None:
+            block *= np.sqrt(weights)
+        runs = (block[:, start:stop] for start, stop in pairwise(starts.tolist()))
+        return cls(np.array([run @ run.T for run in runs]), shifts)
 
     def __add__(self, other: Gram) -> Gram:
         # The heavier side keeps its centre, which is then never far from the common one.

@@ -11,9 +11,10 @@ import numpy as np
 from regcli.numeric.special import special
 
 
-def t_p_value(statistic: Any, df: float) -> Any:
-    """Two-sided."""
-    return 2 * (special.ndtr(-np.abs(statistic)) if math.isinf(df) else special.stdtr(df, -np.abs(statistic)))
+def t_p_value(statistic: Any, df: Any) -> Any:
+    """Two-sided. If `df` is an array, all of it is finite."""
+    is_normal = not isinstance(df, np.ndarray) and math.isinf(df)
+    return 2 * (special.ndtr(-np.abs(statistic)) if is_normal else special.stdtr(df, -np.abs(statistic)))
 
 
 def t_critical(level: float, df: float) -> float:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from regcli.errors import DataError
-from regcli.numeric.arrays import EPSILON, Floats, Integers
+from regcli.numeric.arrays import EPSILON, Floats, Integers, Mask
 from regcli.numeric.crossproducts import Gram
 from regcli.numeric.extended import Extended
 from regcli.numeric.matrix import Covariance, Linear
@@ -35,7 +36,7 @@ class Solution:
 
     @property
     def rank(self) -> int:
-        return self.unscaled.root.shape[1]
+        return self.unscaled.root.shape[-1]
 
 
 @dataclass
@@ -56,24 +57,8 @@ class LeastSquares:
         response = len(squares) - 1
         columns = np.arange(response) if columns is None else columns
         order = np.append(columns[squares[columns] > 0], response)
-        return self._solve_quickly(order) or self._solve_exactly(order)
-
-    def _solve_quickly(self, order: Integers) -> Solution | None:
-        products, shift = self.gram.products.take(order, 0).take(order, 1), self.gram.shift
-        norms = np.sqrt(products.diagonal())
-        if (norms <= 1e5 * EPSILON * np.abs(shift[order]) * norms[0]).any():
-            return None
-        try:
-            factor = np.linalg.cholesky(products / norms / norms[:, None])
-        except np.linalg.LinAlgError:
-            return None
-        inverse = np.linalg.inv(factor)
-        inflation = np.einsum("ij,ij->j", inverse, inverse).max()
-        if not inflation < (_SAFE_INFLATION if len(order) < _WIDE else _SAFE_INFLATION_IF_WIDE):
-            return None
-        root = inverse[:-1, :-1].T / norms[:-1, None]
-        effects = factor[-1] * norms[-1]
-        return _solution(order[:-1], shift, root @ effects[:-1], root, effects[:-1] ** 2, effects[-1] ** 2)
+        solution, is_safe = solve_quickly(self.gram, order)
+        return solution if is_safe else self._solve_exactly(order)
 
     @cached_property
     def _exact_products(self) -> tuple[Extended, Floats]:
@@ -123,15 +108,45 @@ class LeastSquares:
         return solution
 
 
-def _solution(kept: Integers, shift: Floats, slopes: Floats, root: Floats, explained: Floats, rss: float) -> Solution:
+def _cholesky(matrices: Floats) -> Floats:
+    """Of one matrix or a stack. One that has no factor gets NaN."""
+    try:
+        return np.linalg.cholesky(matrices).astype(np.float64, copy=False)
+    except np.linalg.LinAlgError:
+        if matrices.ndim == 2 or len(matrices) == 1:
+            return np.full(matrices.shape, np.nan)
+        return np.concatenate([_cholesky(half) for half in np.array_split(matrices, 2)])
+
+
+def solve_quickly(gram: Gram, order: Integers) -> tuple[Solution, Mask]:
+    """In float64, for the last column of `order` on the others, and whether that keeps the digits.
+
+    The cross-products may be a stack of many problems, and then so is each part of the answer.
+    """
+    products = gram.products.take(order, -2).take(order, -1)
+    norms = np.sqrt(products.diagonal(axis1=-2, axis2=-1))
+    factor = _cholesky(products / norms[..., None, :] / norms[..., None])
+    inverse = np.linalg.inv(factor)
+    inflation = np.einsum("...ij,...ij->...j", inverse, inverse).max(axis=-1)
+    varies = (norms > 1e5 * EPSILON * np.abs(gram.shift[..., order]) * norms[..., :1]) & (norms**2 < _LARGEST_SQUARE)
+    is_safe = varies.all(axis=-1) & (inflation < (_SAFE_INFLATION if len(order) < _WIDE else _SAFE_INFLATION_IF_WIDE))
+    root, effects = inverse[..., :-1, :-1].mT / norms[..., :-1, None], factor[..., -1, :] * norms[..., -1:]
+    slopes = np.vecdot(root, effects[..., None, :-1])
+    return _solution(order[:-1], gram.shift, slopes, root, effects[..., :-1] ** 2, effects[..., -1] ** 2), is_safe
+
+
+def _solution(kept: Integers, shift: Floats, slopes: Floats, root: Floats, explained: Floats, rss: Any) -> Solution:
     """Spread the kept columns' results over all columns, and move the response's shift into the intercept."""
-    width = len(shift) - 1
-    centred, full_root, full_explained = np.zeros(width), np.zeros((width, len(kept))), np.zeros(width)
-    centred[kept], full_root[kept], full_explained[kept] = slopes, root, explained
-    centred[:1] += shift[-1]
-    coefficients = np.full(width, np.nan)
-    coefficients[kept] = centred[kept]
-    coefficients[:1] -= shift[:-1] @ centred
-    return Solution(
-        coefficients, Linear(shift[:-1], centred), Covariance(shift[:-1], full_root), full_explained, float(rss)
+    shift, response_shift = shift[..., :-1], shift[..., -1:]
+    centred, full_root, full_explained = (
+        np.zeros(shift.shape),
+        np.zeros((*shift.shape, len(kept))),
+        np.zeros(shift.shape),
     )
+    centred[..., kept], full_root[..., kept, :], full_explained[..., kept] = slopes, root, explained
+    centred[..., :1] += response_shift
+    coefficients = np.full(shift.shape, np.nan)
+    coefficients[..., kept] = centred[..., kept]
+    coefficients[..., :1] -= np.vecdot(shift, centred)[..., None]
+    rss = rss if np.ndim(rss) else float(rss)
+    return Solution(coefficients, Linear(shift, centred), Covariance(shift, full_root), full_explained, rss)

@@ -63,12 +63,12 @@ class Covariance:
         if np.array_equal(shift, self.shift):
             return self
         root = self.root.copy()
-        root[:1] += (shift - self.shift) @ self.root
+        root[..., :1, :] += (shift - self.shift)[..., None, :] @ self.root
         return Covariance(shift, root)
 
     def unshifted_root(self) -> Floats:
         """The root for the coefficients as they are reported."""
-        return self.about(np.zeros(len(self.shift))).root
+        return self.about(np.zeros(self.shift.shape)).root
 
 
 def symmetric_root(matrix: Floats) -> Floats:

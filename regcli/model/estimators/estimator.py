@@ -13,13 +13,14 @@ from regcli.errors import UsageError
 from regcli.model.estimators.target import MEAN, Target
 
 if TYPE_CHECKING:
+    from regcli.design.design import Design
     from regcli.engine.dataset import Dataset
     from regcli.formula.syntax import Call, Node
     from regcli.model.fit import Fit, FitWithRows
     from regcli.model.frame import Frame
     from regcli.model.rows import ModelRows
     from regcli.notes import Notes
-    from regcli.numeric.arrays import Floats, Integers
+    from regcli.numeric.arrays import Floats, Integers, Mask
     from regcli.numeric.families import Family
     from regcli.numeric.leastsquares import Solution
 
@@ -41,6 +42,7 @@ class Ability(Enum):
     MEAN = "mean to feed forward"
     """Its predictions may stand in for the response."""
     BACK_TRANSFORM = "way to undo a logged response"
+    STACKS = "way to fit many groups at once"
     SUMS_OF_SQUARES = "sums of squares"
     """Its loss is a sum of squares, which a solution splits exactly among the columns."""
 
@@ -108,6 +110,16 @@ class Refit(NamedTuple):
     """It may take a pass to find out."""
 
 
+class Stack(NamedTuple):
+    """Many fits of one design, with classical errors. Each array has a row for each fit."""
+
+    coefficients: Floats
+    std_errors: Floats
+    df_test: Floats
+    is_plain: Mask
+    """False where a fit needs more care, or has something to tell."""
+
+
 class Estimator(ABC):
     """A frozen dataclass, whose fields are its settings and are saved with a model."""
 
@@ -148,6 +160,10 @@ class Estimator(ABC):
     @abstractmethod
     def refit(self, fitted: FitWithRows, data: Dataset[ModelRows] | None, columns: Integers | None) -> Refit:
         """None stands for the fit's own rows, or for all columns."""
+
+    def fit_stack(self, design: Design, rows: ModelRows, starts: Integers) -> Stack:
+        """The rows from each start to the next, each fitted apart."""
+        raise self.refusal(Ability.STACKS)
 
     def refit_holding(self, fitted: FitWithRows, column: int, value: float, start: Floats) -> Refit:
         """With one coefficient held at a value, beginning at the means that the coefficients `start` give."""

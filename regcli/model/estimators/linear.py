@@ -12,16 +12,17 @@ import numpy as np
 from regcli.design.design import Design
 from regcli.engine.dataset import Dataset
 from regcli.formula.syntax import Call, Node, call_of
-from regcli.model.estimators.estimator import Ability, Estimator, Refit, Statistics, shared_statistics
+from regcli.model.estimators.estimator import Ability, Estimator, Refit, Stack, Statistics, shared_statistics
 from regcli.model.fit import Fit, FitWithRows, RowFit, with_offset
 from regcli.model.frame import Frame
 from regcli.model.regression import least_squares
 from regcli.model.rows import ModelRows
 from regcli.notes import Notes
 from regcli.numeric.arrays import Floats, Integers
+from regcli.numeric.crossproducts import Gram
 from regcli.numeric.distributions import f_p_value, normal_log_likelihood, ratio
 from regcli.numeric.families import GAUSSIAN, Family
-from regcli.numeric.leastsquares import LeastSquares, Solution
+from regcli.numeric.leastsquares import LeastSquares, Solution, solve_quickly
 from regcli.numeric.matrix import Covariance, Linear, Matrix
 
 _ABILITIES = frozenset(Ability) - {Ability.PROFILE}
@@ -148,6 +149,15 @@ class OrdinaryLeastSquares(Estimator):
         problem = fitted.problem if data is None else linear_problem(fitted.fit.design, data)
         solution = problem.solve(columns)
         return Refit(solution, solution.rss)
+
+    def fit_stack(self, design: Design, rows: ModelRows, starts: Integers) -> Stack:
+        gram = Gram.of_runs(*_beside_response(design, rows), design.intercept, starts)
+        solution, is_safe = solve_quickly(gram, np.arange(design.width + 1))
+        df = np.diff(starts)[:, None] - float(design.width)
+        errors = np.linalg.norm(solution.unscaled.unshifted_root(), axis=-1) * np.sqrt(
+            np.reshape(solution.rss, df.shape) / df
+        )
+        return Stack(solution.coefficients, errors, df, is_safe & (df[:, 0] > 0))
 
     def losses_and_log_liks(self, fitted: FitWithRows, points: Floats) -> Floats:
         squares = fitted.frame.data.fold(partial(_squares_at, fitted.fit.design, points))
