@@ -54,13 +54,11 @@ class Spec:
     @property
     def nodes(self) -> list[Node]:
         """Everything that is evaluated for the rows of the model."""
-        formula = self.formula
-        return [
-            formula.response,
-            *formula.all_variables.values(),
-            *formula.main.offsets,
-            *filter(None, [self.weights, self.time]),
-        ]
+        return [self.formula.response, *self.formula.all_variables.values(), *self._amounts]
+
+    @property
+    def _amounts(self) -> list[Node]:
+        return [*self.formula.main.offsets, *filter(None, [self.weights, self.time])]
 
     @property
     def keys(self) -> tuple[str, ...]:
@@ -125,9 +123,19 @@ class Spec:
         return replace(self, formula=formula, center=center, baselines=baselines, data_name=source.stem)
 
     def uses(self, source: Source) -> dict[str, Use]:
-        keys = {id(node) for effect in self.formula.absorbed for node in effect.keys}
-        nodes = (*self.nodes, *self.conditions)
-        pairs = [pair for node in nodes for pair in uses_in(node, "label" if id(node) in keys else "value")]
+        formula = self.formula
+        slopes = [node for effect in formula.absorbed for node in effect.slopes]
+        instruments = formula.instruments.variables.values() if formula.instruments else ()
+        values = [
+            formula.response,
+            *formula.variables.values(),
+            *slopes,
+            *instruments,
+            *self._amounts,
+            *self.conditions,
+        ]
+        pairs = [pair for node in values for pair in uses_in(node)]
+        pairs += [pair for effect in formula.absorbed for node in effect.keys for pair in uses_in(node, "label")]
         pairs += [(name, "label") for name in (*self.keys, *self.carried)]
         uses = {name: use for name, use in strictest(pairs).items() if is_column(name, source)}
         removed = self.formula.main.removed

@@ -23,6 +23,10 @@ _LARGE_OFFSET = 100
 _LARGEST_SQUARE = 1e280
 
 
+def too_large() -> DataError:
+    return DataError("the model holds numbers too large to square", "Divide the column by a power of ten.")
+
+
 @dataclass
 class Solution:
     coefficients: Floats
@@ -53,7 +57,7 @@ class LeastSquares:
         """Fit on `columns`, in their order: of two that depend on each other, the later goes."""
         squares = self.gram.products.diagonal()
         if not squares.max() < _LARGEST_SQUARE:
-            raise DataError("the model holds numbers too large to square", "Divide the column by a power of ten.")
+            raise too_large()
         response = len(squares) - 1
         columns = np.arange(response) if columns is None else columns
         order = np.append(columns[squares[columns] > 0], response)

@@ -9,7 +9,6 @@ from functools import cached_property, partial
 import numpy as np
 
 from regcli.engine.dataset import Dataset
-from regcli.errors import DataError
 from regcli.model.absorbed.estimates import Effects
 from regcli.model.absorbed.levels import Absorbed, counted_as_fixest, total_of
 from regcli.model.absorbed.sums import Columns, level_sums
@@ -18,7 +17,7 @@ from regcli.model.rows import ModelRows
 from regcli.numeric.arrays import Floats, Integers
 from regcli.numeric.crossproducts import Gram
 from regcli.numeric.effects import EffectsSystem
-from regcli.numeric.leastsquares import LeastSquares, Solution
+from regcli.numeric.leastsquares import LeastSquares, Solution, too_large
 from regcli.numeric.matrix import Matrix
 
 _EXPLAINED_BELOW = 1e-13
@@ -99,7 +98,7 @@ class Absorption:
     @cached_property
     def _system(self) -> EffectsSystem:
         if not np.isfinite(self.squares).all():
-            raise DataError("the model holds numbers too large to square", "Divide the column by a power of ten.")
+            raise too_large()
         return EffectsSystem(self._sums.blocks, self._sums.pairs)
 
     @cached_property
