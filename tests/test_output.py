@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from conftest import GRID, table_of
+from conftest import GRID, SAMPLES, table_of
 from test_engine import COMMANDS
 
 from regcli.cli.options import FORMATS
@@ -104,3 +104,21 @@ def test_json_rows_have_numbers_where_the_column_does(regcli, write):
         {"id": "007", "x": 1.5, "memo": 'say "hi"', "xc": -0.75},
         {"id": "123", "x": None, "memo": None, "xc": None},
     ]
+
+
+def test_a_wide_table_of_intervals_is_folded_as_r_folds_it(regcli):
+    lines = regcli("fit", SAMPLES / "daily.csv", "kwh ~ weekdays(date) * site", "--ci").out.splitlines()
+    assert max(map(len, lines)) <= 80
+    figures, test = (line.split() for line in lines if line.startswith("(Intercept)"))
+    assert (len(figures), test[-2:]) == (5, ["2e-16", "***"])
+
+
+def test_a_figure_that_rounds_up_to_a_power_of_ten_keeps_its_number_of_digits(regcli, write):
+    data = write(table_of(y=[9.89999, 10.09999]))
+    assert re.search(r"\(Intercept\) +10\.00\*", regcli("compare", data, "y ~ 1").out)
+
+
+def test_the_first_day_of_1970_is_an_iso_date_like_any_other(regcli, write):
+    data = write(table_of(y=[1, 2, 4], day=["01 01 1970", "02 01 1970", "03 01 1970"]))
+    run = regcli("predict", data, "y ~ day", "--date-format", "%d %m %Y", "--at", "day=1970-01-01,1970-01-02")
+    assert [round(float(row["fit"]), 2) for row in run.rows] == [0.83, 2.33]

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from regcli.analysis.pictures.extent import Extent
 from regcli.analysis.pictures.picture import Scale
 from regcli.data.cells.dates import YEAR_FIRST, days
-from regcli.render.plot_ticks import value_ticks
+from regcli.render.plots.ticks import value_ticks
 
 LONG = "Northern and Western Mountain Division, "
 RANDOM = np.random.default_rng(2)

@@ -44,15 +44,17 @@ def _range(text: str, reading: Reading) -> Iterator[Setting] | None:
     return (Setting.of(first + math.copysign(step, last - first), reading) for step in steps)
 
 
-def read_settings(session: Session, name: str, texts: Sequence[str], reading: Reading) -> list[Setting]:
+def _read_settings(session: Session, name: str, texts: Sequence[str], reading: Reading) -> list[Setting]:
     known: dict[str, list[Setting]] = {}
     for text in texts:
         if reading.kind in NUMERIC_KINDS and text.strip() in (MEAN, MEDIAN):
             known[text] = [Setting(text.strip(), None)]
         elif settings := _range(text.strip(), reading):
             known[text] = list(settings)
-        elif reading.kind == "date" and re.match(_ISO_DATE, text) and (day := dates.days(text, dates.DAY_FIRST)):
-            known[text] = [Setting(text, day)]
+        elif reading.kind == "date" and re.match(_ISO_DATE, text):
+            day = dates.days(text, dates.DAY_FIRST)
+            if day is not None:
+                known[text] = [Setting(text, day)]
     if cells := [text for text in dict.fromkeys(texts) if text not in known]:
         # The second column keeps a row whose value is empty from being blank.
         rows = [[name, "row"], *([cell, "1"] for cell in cells)]
@@ -73,7 +75,7 @@ def asked_settings(
     for typed, text in at:
         cells = next(csv.reader([" ".join(text.splitlines())])) or [""]
         texts.setdefault(names.names[names.index(typed)], []).extend(cells)
-    return {name: read_settings(session, name, cells, readings[name]) for name, cells in texts.items()}
+    return {name: _read_settings(session, name, cells, readings[name]) for name, cells in texts.items()}
 
 
 def read_outlook(

@@ -114,9 +114,7 @@ def check_page(
         if unusual or of_model:
             blocks += [Heading("Worst rows"), display(replace(shown, rows=shown.rows[: unusual or 1]), digits or 3)]
     blocks += image_blocks(picture, "The outcomes against their predictions")
-    if noted := _items(
-        batch.by, [pair for pair in verdict.with_verdict(NOTED) if pair[1].is_telling or not pair[0]], ""
-    ):
-        blocks += [Heading("Worth a look, but no alarm"), Items(noted[:_MOST_NOTED])]
+    if noted := [(key, finding) for key, finding in verdict.with_verdict(NOTED) if finding.is_telling or not key]:
+        blocks += [Heading("Worth a look, but no alarm"), Items(_items(batch.by, noted, "")[:_MOST_NOTED])]
     blocks.append(Paragraph(_extent(batch, verdict)))
     return document

@@ -11,7 +11,7 @@ from regcli.analysis.labels import Labels
 from regcli.analysis.table import ResultTable
 from regcli.model.fit import Fit
 from regcli.notes import listed
-from regcli.render.numbers import format_one
+from regcli.render.numbers import format_one, significant
 from regcli.render.tables import DEFAULT_DIGITS, MARKUPS, Display
 
 _STATISTICS = {
@@ -34,7 +34,8 @@ def _figure(value: float | None, digits: int) -> str:
     """With its trailing zeros, so that every figure shows the same precision."""
     if not value or not 1e-4 <= abs(value) < 1e9:
         return format_one(value, digits)
-    return f"{value:.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
+    power = math.floor(math.log10(abs(significant(value, digits))))
+    return f"{value:.{max(digits - 1 - power, 0)}f}"
 
 
 def _statistic(value: float | None, decimals: int | None) -> str:
@@ -81,8 +82,7 @@ def _about_the_models(fits: Sequence[Fit], labels: Labels) -> Iterator[list[str]
     absorbed = [[labels(effect.label) for effect in fit.formula.absorbed] for fit in fits]
     for name in dict.fromkeys(name for names in absorbed for name in names):
         yield [f"{name} effects", *("yes" if name in names else "no" for names in absorbed)]
-    if any(fit.formula.endogenous for fit in fits):
-        endogenous = (fit.formula.endogenous for fit in fits)
+    if any(endogenous := [fit.formula.endogenous for fit in fits]):
         yield ["Instrumented", *(", ".join(map(labels, terms.labels)) if terms else "" for terms in endogenous)]
     if any(fit.spec.vcov.is_robust for fit in fits):
         yield ["Std. errors", *(_kind_of_errors(fit, labels) for fit in fits)]

@@ -83,6 +83,11 @@ def as_html(document: Document, address: Callable[[Image], str] | None = None) -
     return environment.get_template("page.html").render(document=document) + "\n"
 
 
+def _markdown_item(item: Item) -> str:
+    lead = f"**{for_markdown(item.lead)}** " if item.lead else ""
+    return f"- {lead}{for_markdown(item.text)}"
+
+
 def as_markdown(document: Document) -> str:
     parts, images = [f"# {for_markdown(document.title)}", for_markdown(document.subtitle)], list[str]()
     for block in document.blocks:
@@ -92,12 +97,7 @@ def as_markdown(document: Document) -> str:
             case Paragraph():
                 parts.append(for_markdown(block.text))
             case Items():
-                leads = (f"**{for_markdown(item.lead)}** " if item.lead else "" for item in block.items)
-                parts.append(
-                    "\n".join(
-                        f"- {lead}{for_markdown(item.text)}" for lead, item in zip(leads, block.items, strict=True)
-                    )
-                )
+                parts.append("\n".join(map(_markdown_item, block.items)))
             case Image():
                 images.append(f"[figure-{len(images) + 1}]: {_data_address(block.png)}")
                 parts.append(f"![{for_markdown(block.description)}][figure-{len(images)}]")
@@ -115,11 +115,8 @@ def as_plain_text(document: Document) -> str:
             case Paragraph():
                 parts.append("\n".join(wrapped(block.text)))
             case Items():
-                parts.append(
-                    "\n".join(
-                        line for item in block.items for line in wrapped(f"{item.lead} {item.text}".strip(), "- ", "  ")
-                    )
-                )
+                texts = (f"{item.lead} {item.text}".strip() for item in block.items)
+                parts.append("\n".join(line for text in texts for line in wrapped(text, "- ", "  ")))
             case Display():
                 parts.append(folded(block, LINE_WIDTH).rstrip())
     return "\n\n".join(parts) + "\n"

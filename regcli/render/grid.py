@@ -25,11 +25,15 @@ def padded(cells: Sequence[str], left: bool = False, least: int = 0) -> list[str
 def matrix_lines(row_names: Sequence[str], columns: Sequence[tuple[str, Sequence[str]]]) -> list[str]:
     """As R prints a matrix: columns that do not fit in the line go below, under the row names again."""
     names = padded(["", *row_names], left=True)
+    return side_by_side(names, [padded([heading, *cells]) for heading, cells in columns], LINE_WIDTH - 1)
+
+
+def side_by_side(names: list[str], columns: Sequence[Sequence[str]], room: int) -> list[str]:
+    """Padded columns after the rows' names, in as many blocks as the room calls for."""
     lines: list[str] = []
     block = names
-    for heading, cells in columns:
-        column = padded([heading, *cells])
-        if block is not names and width_of(block[0]) + 1 + width_of(column[0]) >= LINE_WIDTH:
+    for column in columns:
+        if block is not names and width_of(block[0]) + 1 + width_of(column[0]) > room:
             lines, block = lines + block, names
         block = [f"{line} {cell}" for line, cell in zip(block, column, strict=True)]
     return lines + block

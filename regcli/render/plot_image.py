@@ -5,8 +5,7 @@ import logging
 import warnings
 from typing import Any
 
-from regcli.analysis.pictures.picture import Picture
-from regcli.render.plot_text import has_cells
+from regcli.analysis.pictures.picture import Layer, Picture, Points
 
 # Under cron, matplotlib would otherwise log that it has no home to cache its fonts in.
 logging.getLogger("matplotlib").setLevel(logging.ERROR)
@@ -15,9 +14,9 @@ import matplotlib as mpl  # noqa: E402
 from matplotlib.figure import Figure  # noqa: E402
 from matplotlib.transforms import Affine2D  # noqa: E402
 
-from regcli.render import plot_layout as layout  # noqa: E402
-from regcli.render.plot_layers import NEUTRAL, draw_layers  # noqa: E402
-from regcli.render.plot_layout import EDGE, GAP, Placed, fitted_text, text_height  # noqa: E402
+from regcli.render.plots import layout  # noqa: E402
+from regcli.render.plots.layers import NEUTRAL, draw_layers  # noqa: E402
+from regcli.render.plots.layout import EDGE, GAP, Placed, fitted_text, text_height  # noqa: E402
 
 _POINTS_PER_INCH = 72
 _STYLE: dict[Any, Any] = {
@@ -55,8 +54,13 @@ def _set_axes(axes: Any, placed: Placed) -> None:
         axes.spines.left.set_visible(False)
 
 
+def _layers(picture: Picture) -> list[Layer]:
+    return [layer for panel in picture.panels for layer in panel.layers]
+
+
 def _caption(picture: Picture) -> str:
-    cells = ["Darker cells hold more rows."] if has_cells(picture) else []
+    has_cells = any(isinstance(layer, Points) and layer.counts is not None for layer in _layers(picture))
+    cells = ["Darker cells hold more rows."] if has_cells else []
     counts = ["The axis to the right of a histogram counts rows."] if picture.is_matrix else []
     return " ".join([*picture.captions, *cells, *counts])
 
@@ -66,9 +70,7 @@ def _figure(picture: Picture, is_narrow: bool) -> Figure:
     panels, width, height = layout.arranged(picture, is_narrow)
     title = fitted_text(picture.title, width, layout.TITLE, 3, is_bold=True)
     caption = fitted_text(_caption(picture), width, layout.SMALL, 40)
-    labels = list(
-        dict.fromkeys(filter(None, (getattr(each, "label", "") for p in picture.panels for each in p.layers)))
-    )
+    labels = list(dict.fromkeys(filter(None, (getattr(layer, "label", "") for layer in _layers(picture)))))
     texts, columns, legend_height = layout.legend_shape(labels, width) if labels else ([], 0, 0)
     legend_top = EDGE + text_height(caption, layout.SMALL) + legend_height
     panels_top = legend_top + height

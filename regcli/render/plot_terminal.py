@@ -8,9 +8,9 @@ import numpy as np
 from regcli.analysis.pictures.extent import Extent, extents
 from regcli.analysis.pictures.picture import Band, Contours, Histogram, Labels, Layer, Line, Panel, Picture, Points
 from regcli.render.grid import padded, width_of
-from regcli.render.plot_canvas import Canvas, painted
-from regcli.render.plot_text import broken, shortened
-from regcli.render.plot_ticks import Tick, are_apart, are_ordered, level_ticks, thinned, value_ticks
+from regcli.render.plots.canvas import Canvas, painted
+from regcli.render.plots.text import broken, shortened
+from regcli.render.plots.ticks import Tick, are_apart, are_ordered, level_ticks, thinned, value_ticks
 
 _COLOURS = (34, 31, 32, 35, 33, 36, 94, 91)
 _NEUTRAL = 90
@@ -30,9 +30,8 @@ def _draw(canvas: Canvas, layer: Layer, x: Extent, y: Extent) -> None:
             spacing = 0.5 if layer.style == "solid" else _DOTTED
             canvas.line(x.share(layer.x), y.share(layer.y), _colour(layer.series), spacing)
         case Band(is_discrete=True):
-            for place, ends in zip(
-                x.share(layer.x), y.share(y.clipped(np.array([layer.low, layer.high]).T)), strict=True
-            ):
+            intervals = y.share(y.clipped(np.column_stack([layer.low, layer.high])))
+            for place, ends in zip(x.share(layer.x), intervals, strict=True):
                 canvas.line(np.full(2, place), ends, _colour(layer.series), _DOTTED if layer.is_faint else 0.5)
         case Band():
             for edge in (layer.low, layer.high):
@@ -43,9 +42,8 @@ def _draw(canvas: Canvas, layer: Layer, x: Extent, y: Extent) -> None:
         case Contours():
             across, up = np.meshgrid(layer.x, layer.y)
             bands = np.searchsorted(layer.levels, layer.z)
-            is_edge = (np.diff(bands, axis=0, append=bands[-1:]) != 0) | (
-                np.diff(bands, axis=1, append=bands[:, -1:]) != 0
-            )
+            is_edge = np.diff(bands, axis=0, append=bands[-1:]) != 0
+            is_edge |= np.diff(bands, axis=1, append=bands[:, -1:]) != 0
             canvas.points(x.share(across[is_edge]), y.share(up[is_edge]), _NEUTRAL)
 
 

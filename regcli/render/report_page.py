@@ -16,6 +16,7 @@ from regcli.notes import Notes, counted, figure, listed
 from regcli.render.document import Block, Document, Heading, Item, Items, Paragraph
 from regcli.render.page_parts import image_blocks
 from regcli.render.tables import display
+from regcli.render.text.layouts import instrument_test_title
 
 GROUPS_WITH_PICTURES, _GROUPS_IN_DETAIL = 8, 100
 _FORECAST_ROWS = 60
@@ -25,10 +26,10 @@ _DESCRIPTIONS = {
     "fit": "The data with the fitted model",
     "residuals": "Four plots of the residuals",
 }
-_INSTRUMENT_TESTS = {
-    "weak_instruments": ("Weak instruments", "A first-stage F below about 10 means that the instruments are weak."),
-    "wu_hausman": ("Wu-Hausman", "A small p for Wu-Hausman means that least squares would be biased."),
-    "sargan": ("Sargan", "A small p for Sargan means that the instruments disagree, so some may be invalid."),
+_READINGS = {
+    "weak_instruments": "A first-stage F below about 10 means that the instruments are weak.",
+    "wu_hausman": "A small p for Wu-Hausman means that least squares would be biased.",
+    "sargan": "A small p for Sargan means that the instruments disagree, so some may be invalid.",
 }
 
 
@@ -55,19 +56,10 @@ def _check_items(report: ModelReport) -> Iterator[Item]:
 
 
 def _instrument_blocks(fit: Fit, level: int, digits: int | None) -> Iterator[Block]:
-    rows = [
-        (
-            _INSTRUMENT_TESTS[test.test][0] + (f" ({test.term})" if test.term else ""),
-            test.statistic,
-            test.df,
-            test.p_value,
-        )
-        for test in fit.tests
-        if test.statistic is not None
-    ]
-    if rows:
+    if tests := [test for test in fit.tests if test.statistic is not None]:
+        rows = [(instrument_test_title(test.test, test.term), test.statistic, test.df, test.p_value) for test in tests]
         table = display(ResultTable(["test", "statistic", "df", "p_value"], list(rows)), digits, are_alike=False)
-        readings = dict.fromkeys(_INSTRUMENT_TESTS[test.test][1] for test in fit.tests if test.statistic is not None)
+        readings = dict.fromkeys(_READINGS[test.test] for test in tests)
         yield Heading("Tests of the instruments", level)
         yield from (replace(table, header=["Test", "Statistic", "df", "p"]), Paragraph(" ".join(readings)))
 

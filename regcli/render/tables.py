@@ -29,7 +29,9 @@ DEFAULT_DIGITS = 4
 def _exact(cell: Any) -> Any:
     if not isinstance(cell, float):
         return cell
-    return None if not math.isfinite(cell) else int(cell) if cell.is_integer() and abs(cell) < 1e15 else float(cell)
+    if not math.isfinite(cell):
+        return None
+    return int(cell) if cell.is_integer() and abs(cell) < 1e15 else float(cell)
 
 
 def json_rows(table: ResultTable) -> str:
@@ -142,12 +144,8 @@ class _Markdown(Markup):
         return f"**{escape.for_markdown(text)}**\n\n"
 
     def opening(self, table: Display) -> str:
-        return (
-            self.body(table, [table.header])
-            + "|"
-            + "".join(":---|" if text else "---:|" for text in table.is_text)
-            + "\n"
-        )
+        rule = "".join(":---|" if text else "---:|" for text in table.is_text)
+        return f"{self.body(table, [table.header])}|{rule}\n"
 
     def body(self, table: Display, rows: Sequence[Sequence[str]]) -> str:
         return "".join(f"| {' | '.join(map(escape.for_markdown, row))} |\n" for row in rows)

@@ -55,9 +55,13 @@ def _lm_footer(fit: Fit, digits: int) -> list[str]:
     return lines
 
 
+def instrument_test_title(test: str, term: str | None) -> str:
+    title = {"weak_instruments": "Weak instruments", "wu_hausman": "Wu-Hausman", "sargan": "Sargan"}[test]
+    return f"{title} ({term})" if term else title
+
+
 def _iv_footer(fit: Fit, digits: int) -> list[str]:
-    titles = {"weak_instruments": "Weak instruments", "wu_hausman": "Wu-Hausman", "sargan": "Sargan"}
-    names = [titles[test.test] + (f" ({test.term})" if test.term else "") for test in fit.tests]
+    names = [instrument_test_title(test.test, test.term) for test in fit.tests]
     columns: Columns = [
         ("Df", "count", [test.df for test in fit.tests]),
         ("Statistic", "test", [test.statistic for test in fit.tests]),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from regcli.analysis.table import ResultTable
-from regcli.render.grid import matrix_lines, padded
+from regcli.render.grid import LINE_WIDTH, matrix_lines, padded, side_by_side
 from regcli.render.numbers import Numbers, format_column, format_p_values, rounded, stars, zapped
 
 Role = Literal["estimate", "test", "size", "count", "p"]
@@ -59,6 +59,10 @@ def tail_headings(level: float) -> list[str]:
     return [f"{share.strip()} %" for share in shares]
 
 
+def _joined(columns: Sequence[Sequence[str]]) -> list[str]:
+    return [" ".join(cells) for cells in zip(*columns, strict=True)]
+
+
 def interval_lines(
     labels: Sequence[tuple[str, Sequence[str]]],
     table: ResultTable,
@@ -67,13 +71,17 @@ def interval_lines(
     digits: int,
     is_exponentiated: bool = False,
 ) -> list[str]:
-    """Estimates with their intervals and any p-values, on one line each. The test statistic gives way to them."""
+    """Estimates with their intervals and any p-values. The test statistic gives way to them."""
     headings = {"estimate": "exp(Est.)"} if is_exponentiated else {"estimate": "Estimate", "std_error": "Std. Error"}
     headings |= dict(zip(("conf_low", "conf_high"), tail_headings(level), strict=True))
     columns: list[tuple[str, Role, Numbers]] = [(text, "estimate", table.column(key)) for key, text in headings.items()]
     if "p_value" in table.columns:
         columns.append((f"Pr(>|{'z' if math.isinf(df) else 't'}|)", "p", table.column("p_value")))
     figures, legend = _cells(columns, digits, "NA")
-    blocks = [padded([heading, *cells], left=True) for heading, cells in labels]
-    blocks += [padded([heading, *cells]) for heading, cells in figures]
-    return [*(" ".join(line).rstrip() for line in zip(*blocks, strict=True)), *legend]
+    names = _joined([padded([heading, *cells], left=True) for heading, cells in labels])
+    blocks = [padded([heading, *cells]) for heading, cells in figures]
+    if legend:
+        # Stars stay beside their p-values.
+        blocks[-2:] = [_joined(blocks[-2:])]
+    lines = side_by_side(names, blocks, LINE_WIDTH) if labels else _joined(blocks)
+    return [*map(str.rstrip, lines), *legend]

@@ -12,8 +12,8 @@ from matplotlib.textpath import text_to_path
 
 from regcli.analysis.pictures.extent import Extent, extents, is_histogram
 from regcli.analysis.pictures.picture import Panel, Picture
-from regcli.render.plot_text import broken, shortened
-from regcli.render.plot_ticks import Tick, are_ordered, level_ticks, thinned, value_ticks
+from regcli.render.plots.text import broken, shortened
+from regcli.render.plots.ticks import Tick, are_ordered, level_ticks, thinned, value_ticks
 
 TEXT, SMALL, HEADING, TITLE = 9, 8, 10, 11
 """Sizes of type."""

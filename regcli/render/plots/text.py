@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 
-from regcli.analysis.pictures.picture import Picture, Points
 from regcli.render.escape import visible
 
 Measure = Callable[[str], float]
@@ -42,8 +41,3 @@ def broken(text: str, room: float, measure: Measure, most: int = 1000) -> list[s
         lines.append(line.rstrip())
         rest = rest[len(line) :]
     return [*lines, shortened(rest, room, measure)] if rest else lines
-
-
-def has_cells(picture: Picture) -> bool:
-    layers = (layer for panel in picture.panels for layer in panel.layers)
-    return any(isinstance(layer, Points) and layer.counts is not None for layer in layers)

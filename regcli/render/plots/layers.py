@@ -48,9 +48,8 @@ def _draw_contours(axes: Any, contours: Contours) -> None:
     lines = axes.contour(
         contours.x, contours.y, contours.z, contours.levels, colors=NEUTRAL, linewidths=0.7, linestyles="solid"
     )
-    for label in axes.clabel(
-        lines, fontsize=7, fmt=lambda level: f"{level:.1f}" if abs(level) < 1e9 else f"{level:.4g}"
-    ):
+    labels = axes.clabel(lines, fontsize=7, fmt=lambda level: f"{level:.1f}" if abs(level) < 1e9 else f"{level:.4g}")
+    for label in labels:
         label.set_clip_on(True)
 
 
@@ -88,9 +87,8 @@ def _draw(axes: Any, layer: Layer, x: Extent, y: Extent, crowding: float) -> Any
         case Points() if layer.counts is not None and len(layer.x):
             _draw_cells(axes, layer, x, y)
         case Points(is_marked=True):
-            return axes.plot(layer.x, layer.y, "D", color=_colour(layer.series), ms=5, mec="white", mew=0.5, zorder=5)[
-                0
-            ]
+            colour = _colour(layer.series)
+            return axes.plot(layer.x, layer.y, "D", color=colour, ms=5, mec="white", mew=0.5, zorder=5)[0]
         case Points():
             size, alpha = max(18 - 4 * crowding, 4), max(0.8 - 0.15 * crowding, 0.3)
             # At a level the fit is a mark among the points, which must not drown it.

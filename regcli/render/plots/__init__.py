@@ -1,0 +1,1 @@
+"""The parts of which `plot_image` and `plot_terminal` make a picture."""
