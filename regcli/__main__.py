@@ -31,6 +31,15 @@ def _fill_closed_streams() -> None:
             setattr(sys, name, os.fdopen(number, mode))
 
 
+def _leave_at_once(codes: list[int]) -> None:
+    """Taking the interpreter apart would add a quarter to a small fit. A run that gave no code ends as usual."""
+    if codes:
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(OSError):
+                stream.flush()
+        os._exit(codes[0])
+
+
 def main() -> NoReturn:
     if sys.getfilesystemencoding() == "ascii":
         # Otherwise an accent in a formula would not match the same accent in a header.
@@ -44,16 +53,14 @@ def main() -> NoReturn:
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), _stop)
+    # What is registered first runs last, so libraries still get to remove their files.
+    codes: list[int] = []
+    atexit.register(_leave_at_once, codes)
 
     from regcli.cli.main import run
 
-    code = run(sys.argv[1:])
-    # Taking the interpreter apart would add a tenth to a small fit. Libraries still get to remove their files.
-    atexit._run_exitfuncs()
-    for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(OSError):
-            stream.flush()
-    os._exit(code)
+    codes.append(run(sys.argv[1:]))
+    sys.exit(codes[0])
 
 
 if __name__ == "__main__":

@@ -1,14 +1,16 @@
 """The docs, the help and the man pages say what the program does."""
 
 import re
+import shlex
 import shutil
 import subprocess
 
 import click
 import examples
 import manpages
+import numpy as np
 import pytest
-from conftest import ROOT
+from conftest import ORACLE, ROOT, table_of
 
 from regcli import limits
 from regcli.analysis.check.rules import MEASURES
@@ -42,6 +44,29 @@ def test_the_main_help_fits_one_screen(regcli):
     assert len(lines) <= 24
     assert max(map(len, lines)) <= 80
     assert "Did you mean predict?" in regcli("perdict", code=2).err
+
+
+@pytest.mark.parametrize(
+    ("typed", "hint"),
+    [
+        ("margins", "regcli effects"),
+        ("emmeans", "regcli means"),
+        ("glm.nb", "--family negative-binomial"),
+        ("qreg", "--quantile 0.5"),
+        ("esttab", "regcli compare"),
+        ("fit data.csv y~x --family nbreg", "--family negative-binomial"),
+        ("fit data.csv y~x --tau 0.5", "--quantile"),
+        ("effects data.csv y~x --dydx x", "--of"),
+    ],
+)
+def test_the_words_of_stata_and_r_lead_to_ours(regcli, typed, hint):
+    assert hint in regcli(*typed.split(), code=2).err
+
+
+def test_the_readme_counts_the_commands_and_the_answers_of_r():
+    answers = sum(len(path.read_bytes().splitlines()) for path in ORACLE.glob("*.jsonl"))
+    assert f"the {len(COMMANDS)} commands" in DOCS["README.md"]
+    assert f" {answers} answers" in DOCS["README.md"]
 
 
 def test_the_man_pages_are_fresh():
@@ -79,3 +104,19 @@ def test_links_lead_somewhere():
         for target in re.findall(r"\]\(([\w./-]+\.\w+)", DOCS[page.name]):
             assert (page.parent / target).exists(), (page.name, target)
     assert all(f"docs/{name}" in DOCS["README.md"] for name in DOCS if name != "README.md")
+
+
+def test_every_command_for_users_of_r_and_stata_runs(regcli, write):
+    random, row = np.random.default_rng(1), np.arange(40)
+    columns = {name: random.uniform(1, 5, 40) for name in "yxwabz"}
+    columns |= {"n": row % 7 * (row % 3) ** 2, "won": row % 2, "g": list("abcd") * 10, "id": row // 4, "year": row % 4}
+    for name in ("D", "NEW"):
+        write(table_of(**columns, date=np.datetime64("2024-01-01") + row), name)
+    command = []
+    for cell in re.findall(r"(?m)^\| `.* \| (`.*`) \|$", DOCS["from-r.md"]):
+        for text in re.findall(r"`(.*?)`", cell):
+            words = shlex.split(text.replace("\\|", "|"))
+            if words[0] in COMMANDS:
+                command, words = words, []
+            regcli(*command, *words)
+    assert command

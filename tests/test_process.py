@@ -137,6 +137,36 @@ def test_completion_offers_column_names(shell):
         assert expected in run.stdout.decode()
 
 
+@pytest.mark.parametrize(
+    ("command", "typed", "expected"),
+    [
+        ("effects", "--of a,fl", "a,flag"),
+        ("means", "--over fl", "flag"),
+        ("validate", "--leave-out fl", "flag"),
+        ("compare", "--drop a,fl", "a,flag"),
+        ("fit", "--family neg", "negative-binomial"),
+        ("fit", "--family tw", "tweedie:1.5"),
+        ("fit", "--vcov hc3", "hc3"),
+        ("fit", "--vcov cluster:f,fl", "cluster:f,flag"),
+    ],
+)
+def test_completion_offers_an_options_values(regcli, monkeypatch, command, typed, expected):
+    monkeypatch.setenv("_REGCLI_COMPLETE", "bash_complete")
+    monkeypatch.setenv("COMP_WORDS", f"regcli {command} {GRID} y~a {typed}")
+    monkeypatch.setenv("COMP_CWORD", "5")
+    assert regcli().out.split() == [f"plain,{expected}"]
+
+
+def test_libraries_clean_up_before_the_process_ends():
+    script = """
+import atexit, regcli.__main__, regcli.cli.main
+regcli.cli.main.run = lambda arguments: atexit.register(print, "cleaned") and 4
+regcli.__main__.main()
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (run.returncode, run.stdout) == (4, "cleaned\n")
+
+
 def test_output_is_utf_8_in_an_ascii_locale(tmp_path):
     (tmp_path / "data.csv").write_text("y,é\n1,東\n2,西\n4,東\n", encoding="utf-8")
     environment = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}

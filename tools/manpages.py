@@ -60,7 +60,9 @@ def command_page(command: Command) -> str:
         body += [".PP", *filled(paragraph)]
     body += [".SH EXAMPLES", *verbatim(list(command.examples)), ".SH OPTIONS"]
     for heading, options in command.sections(context).items():
-        body += [f".SS {heading}"] * (heading != "Options") + list(entries(options))
+        if heading != "Options":
+            body.append(f".SS {heading}")
+        body += entries(options)
     return page(f"regcli-{command.name}", 1, command.short_help or "", body, ["regcli(1)", "regcli-formula(7)"])
 
 

@@ -17,6 +17,7 @@ DATA = click.Argument(["data"], type=click.Path(readable=False))
 MODEL_FILE = click.Argument(["model"], type=click.Path(readable=False), metavar="MODEL.json")
 SOURCE = click.Argument(["data"], type=click.Path(readable=False), metavar="DATA|MODEL.json")
 OR_MORE_MODELS = " | MODEL.json..."
+_MOST_FORMULAS = 100
 
 
 def formulas(metavar: str) -> click.Argument:
@@ -58,7 +59,7 @@ def _check_formulas(texts: Sequence[str], metavar: str) -> None:
     words = ["~" if word == os.path.expanduser("~") else word for word in texts]
     if metavar.endswith(OR_MORE_MODELS) and are_files(words):
         return
-    if len(words) > 1 and any(len(word.strip("~").split("~")) < 2 for word in words):
+    if len(words) > 1 and any("~" not in word.strip("~") for word in words):
         if os.path.isfile(words[0]):
             raise UsageError(
                 "several data files were given", "To read them as one table, put the glob in quotes: 'data/*.csv'."
@@ -68,8 +69,8 @@ def _check_formulas(texts: Sequence[str], metavar: str) -> None:
                 "the shell has split the formula into words", f"Put it in quotes: {shlex.quote(' '.join(words))}"
             )
     metavar = metavar.removesuffix(OR_MORE_MODELS)
-    fewest, most = metavar.count("FORMULA") - metavar.count("["), 100 if metavar.endswith("...") else 1
-    if len(words) < fewest:
+    is_optional, most = metavar.startswith("["), _MOST_FORMULAS if metavar.endswith("...") else 1
+    if not words and not is_optional:
         raise UsageError("a formula is missing", "Write each in quotes, as in 'y ~ x'.")
     if len(words) > most:
         raise UsageError(

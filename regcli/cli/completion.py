@@ -1,9 +1,11 @@
-"""Shell completion of column names, from the data file on the command line."""
+"""Shell completion of options' values. Column names come from the data file on the command line."""
 
 import os
 import re
 
 import click
+
+_VCOVS = ("classical", "hc0", "hc1", "hc2", "hc3", "cluster:", "nw", "dk")
 
 
 def _column_names(path: str) -> list[str]:
@@ -23,10 +25,17 @@ def complete_columns(context: click.Context, parameter: click.Parameter, typed: 
     from regcli.formula.syntax import spell_name
 
     # While an option's value is being typed, click leaves the arguments before it unassigned.
-    words = [context.params.get("data"), *context.args]
-    path = next((p for word in words if isinstance(word, str) and os.path.exists(p := os.path.expanduser(word))), None)
+    words = [word for word in (context.params.get("data"), *context.args) if isinstance(word, str)]
+    path = next(filter(os.path.exists, map(os.path.expanduser, words)), None)
     if path is None:
         return []
-    before = re.sub(r"`[^`]*$|[\w.]*$", "", typed, count=1) if typed.count("`") % 2 else re.sub(r"[\w.]*$", "", typed)
+    is_in_backticks = typed.count("`") % 2
+    before = typed.rpartition("`")[0] if is_in_backticks else re.sub(r"[\w.]*$", "", typed)
     names = map(spell_name, _column_names(path))
     return [before + name for name in names if name.isprintable() and name.startswith(typed[len(before) :])]
+
+
+def complete_vcov(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    if typed.startswith("cluster:"):
+        return complete_columns(context, parameter, typed)
+    return [kind for kind in _VCOVS if kind.startswith(typed)]

@@ -46,11 +46,11 @@ class _Commands(click.Group):
         if not ctx.resilient_parsing and not args[0].startswith("-") and args[0] not in self.list_commands(ctx):
             import difflib
 
+            from regcli.cli.other_words import command_hint
+
             near = difflib.get_close_matches(args[0], self.list_commands(ctx), n=1)
-            raise UsageError(
-                f"there is no command {quoted(args[0])}",
-                f"Did you mean {near[0]}?" if near else "regcli --help lists them.",
-            )
+            usual = f"Did you mean {near[0]}?" if near else "regcli --help lists them."
+            raise UsageError(f"there is no command {quoted(args[0])}", command_hint(args[0]) or usual)
         return super().resolve_command(ctx, args)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -6,22 +6,23 @@ import codecs
 import math
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import click
 
 from regcli import limits
-from regcli.cli.completion import complete_columns
+from regcli.cli.completion import complete_columns, complete_vcov
 
 FAMILIES = (
     "gaussian",
     "binomial",
-    "poisson",
-    "gamma",
-    "inverse-gaussian",
     "quasibinomial",
+    "poisson",
     "quasipoisson",
     "negative-binomial",
+    "gamma",
+    "inverse-gaussian",
     "tweedie:P",
 )
 LINKS = ("identity", "log", "logit", "probit", "cloglog", "cauchit", "inverse", "sqrt")
@@ -130,6 +131,11 @@ def _family(text: str) -> str:
     return name
 
 
+def _complete_family(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    names = (name.replace(":P", ":1.5") for name in FAMILIES)
+    return [name for name in names if name.startswith(typed)]
+
+
 def _delimiter(text: str) -> str:
     delimiter = _DELIMITER_NAMES.get(text.lower(), text)
     if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
@@ -139,17 +145,17 @@ def _delimiter(text: str) -> str:
 
 def _encoding(name: str) -> str:
     try:
-        b"".decode(name), "a".encode(name)
+        "a".encode(name)
     except (LookupError, UnicodeError):
         raise click.BadParameter(f"there is no encoding {name}; some are utf-8, cp1250 and shift_jis.") from None
     return codecs.lookup(name).name
 
 
-def _in(section: str) -> Callable[..., Option]:
-    return lambda *names, **settings: Option(*names, section=section, **settings)
-
-
-_model, _input, _output, _running = map(_in, ("Model", "Input", "Output", "Running"))
+_model = partial(Option, section="Model")
+_input = partial(Option, section="Input")
+_output = partial(Option, section="Output")
+_running = partial(Option, section="Running")
+_mail = partial(Option, section="Mail")
 
 BY = column_list("--by", section="Model", help="Work on each group of rows apart.")
 SUBSET = _model(
@@ -173,9 +179,9 @@ MODEL = (
     _model(
         "--family",
         convert=_family,
-        shell_complete=lambda context, option, typed: [name for name in FAMILIES if name.startswith(typed)],
+        shell_complete=_complete_family,
         metavar="NAME",
-        help=f"Fit a glm: {', '.join(FAMILIES)}.",
+        help=f"Fit a glm: {', '.join(FAMILIES)} with 1 < P < 2.",
     ),
     _model("--link", type=click.Choice(LINKS), metavar="NAME", help=f"The glm's link: {', '.join(LINKS)}."),
     _model("--quantile", type=float, metavar="TAU", convert=_tau, help="Fit this quantile; 0.5 is the median."),
@@ -186,6 +192,7 @@ MODEL = (
     _model(
         "--vcov",
         metavar="KIND",
+        shell_complete=complete_vcov,
         help="Standard errors: classical, hc0 to hc3, cluster:COL[,COL], nw[:LAG] or dk[:LAG].",
     ),
     TIME,
@@ -245,11 +252,15 @@ BACK_TRANSFORM = Option("--back-transform", is_flag=True, help="Give a logged re
 OVER = Option(
     "--over", metavar="COL", shell_complete=complete_columns, help="Average over the rows of each level apart."
 )
-CI = Option("--ci", is_flag=True, help="Give confidence intervals.")
+CI = Option("--ci", is_flag=True, help="Show each estimate's confidence interval.")
 KEEP = Option(
-    "--keep", metavar="TERMS", multiple=True, help="Show only these terms, coefficients or columns; * is any text."
+    "--keep",
+    metavar="TERMS",
+    multiple=True,
+    shell_complete=complete_columns,
+    help="Show only these terms, coefficients or columns; * is any text.",
 )
-DROP = Option("--drop", metavar="TERMS", multiple=True, help="Do not show these.")
+DROP = Option("--drop", metavar="TERMS", multiple=True, shell_complete=complete_columns, help="Do not show these.")
 COLUMNS = column_list("-c", "--columns", help="Only these columns, separated by commas.")
 PLOT = Option(
     "--plot",
@@ -273,9 +284,9 @@ AHEAD = Option(
     help="Forecast the next N times of each unit.",
 )
 MAIL = (
-    _in("Mail")("--to", metavar="ADDRESS", multiple=True, help="A recipient of the eml output. Repeatable."),
-    _in("Mail")("--from", "sender", metavar="ADDRESS", help="Its sender."),
-    _in("Mail")("--subject", metavar="TEXT", help="Its subject."),
+    _mail("--to", metavar="ADDRESS", multiple=True, help="A recipient of the eml output. Repeatable."),
+    _mail("--from", "sender", metavar="ADDRESS", help="Its sender."),
+    _mail("--subject", metavar="TEXT", help="Its subject."),
 )
 
 

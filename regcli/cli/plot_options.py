@@ -1,6 +1,7 @@
 """The options that shape a plot. A command lists them, and `Output.draw` applies them."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import click
 
@@ -15,30 +16,28 @@ def _ends(texts: Sequence[str]) -> tuple[tuple[str, str], ...]:
     return tuple((low.strip(), high.strip()) for low, high in pairs)
 
 
+_plot = partial(Option, section="Plot")
 APPEARANCE = (
-    Option("--title", section="Plot", metavar="TEXT", help="The title; with '', none."),
-    Option("--xlabel", section="Plot", metavar="TEXT", multiple=True, help="The x axis's label; one for each x axis."),
-    Option("--ylabel", section="Plot", metavar="TEXT", multiple=True, help="The same for y."),
-    Option(
+    _plot("--title", metavar="TEXT", help="The title; with '', none."),
+    _plot("--xlabel", metavar="TEXT", multiple=True, help="The x axis's label; one for each x axis."),
+    _plot("--ylabel", metavar="TEXT", multiple=True, help="The same for y."),
+    _plot(
         "--xlim",
-        section="Plot",
         metavar="LOW,HIGH",
         multiple=True,
         convert=_ends,
         help="The x axis's ends, as numbers, dates or levels; one pair for each x axis.",
     ),
-    Option("--ylim", section="Plot", metavar="LOW,HIGH", multiple=True, convert=_ends, help="The same for y."),
-    Option(
+    _plot("--ylim", metavar="LOW,HIGH", multiple=True, convert=_ends, help="The same for y."),
+    _plot(
         "--log",
-        section="Plot",
         type=click.Choice(["x", "y", "xy", "none"]),
         metavar="AXES",
         help="Make axes logarithmic: x, y, xy or none.",
     ),
 )
-BANDS = Option(
+BANDS = _plot(
     "--bands",
-    section="Plot",
     type=click.Choice(["both", "confidence", "prediction", "none"]),
     metavar="KIND",
     help="both, confidence, prediction or none; by default all that the model has.",

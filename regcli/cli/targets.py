@@ -18,26 +18,14 @@ _IMAGES = (".png", ".svg", ".pdf")
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip", ".7z", ".tar", ".tgz")
 _DOCUMENTS = (".docx", ".doc", ".docm", ".dotx", ".rtf", ".odt", ".pages", ".epub", ".pptx", ".ppt", ".odp")
 _WORKBOOKS = (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods", ".numbers")
-_STORED: tuple[str, ...] = (
-    ".parquet",
-    ".arrow",
-    ".feather",
-    ".orc",
-    ".avro",
-    ".dta",
-    ".sav",
-    ".zsav",
-    ".por",
-    ".sas7bdat",
-    ".xpt",
-)
-_STORED += (".rds", ".rda", ".rdata", ".mat", ".h5", ".pkl", ".sqlite", ".duckdb", ".jsonl")
+_STORED = (".parquet", ".arrow", ".feather", ".orc", ".avro", ".h5", ".pkl", ".sqlite", ".duckdb", ".jsonl")
+_STATISTICAL = (".dta", ".sav", ".zsav", ".por", ".sas7bdat", ".xpt", ".rds", ".rda", ".rdata", ".mat")
 _OTHER_IMAGES = (".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".eps", ".ps", ".emf")
 _OTHER_TEXT = (".xml", ".yaml", ".yml", ".toml", ".rst", ".typ", ".ipynb", ".ndjson")
 """These are text, so with -f they are only names."""
 _WRITTEN = "Write .csv, .tsv, .json, .md, .tex, .html or .txt."
 _INSTEAD = {
-    **dict.fromkeys(_IMAGES + _OTHER_IMAGES + _STORED, _WRITTEN),
+    **dict.fromkeys(_IMAGES + _OTHER_IMAGES + _STORED + _STATISTICAL, _WRITTEN),
     **dict.fromkeys(_DOCUMENTS, "Write .html, which Word and LibreOffice open, or .md for pandoc to convert."),
     **dict.fromkeys(_WORKBOOKS, "Write .csv, which a spreadsheet opens."),
     **dict.fromkeys(_COMPRESSED, "Pipe the output to the program that compresses it, as in | gzip > FILE."),
