@@ -122,3 +122,9 @@ def test_the_first_day_of_1970_is_an_iso_date_like_any_other(regcli, write):
     data = write(table_of(y=[1, 2, 4], day=["01 01 1970", "02 01 1970", "03 01 1970"]))
     run = regcli("predict", data, "y ~ day", "--date-format", "%d %m %Y", "--at", "day=1970-01-01,1970-01-02")
     assert [round(float(row["fit"]), 2) for row in run.rows] == [0.83, 2.33]
+
+
+def test_a_command_that_needs_rows_says_that_it_takes_no_saved_model(regcli):
+    regcli("fit", GRID, "y ~ a", "--save", "model.json")
+    assert "takes no saved model" in regcli("effects", "model.json", code=2).err
+    assert "saved" not in regcli("effects", GRID, code=2).err

@@ -54,7 +54,7 @@ def are_files(words: Sequence[str]) -> bool:
     return all("~" not in word or os.path.isfile(word) for word in words)
 
 
-def _check_formulas(texts: Sequence[str], metavar: str) -> None:
+def _check_formulas(texts: Sequence[str], metavar: str, data: str) -> None:
     # The shell splits an unquoted formula at its spaces, and turns a lone ~ into the home folder.
     words = ["~" if word == os.path.expanduser("~") else word for word in texts]
     if metavar.endswith(OR_MORE_MODELS) and are_files(words):
@@ -71,7 +71,8 @@ def _check_formulas(texts: Sequence[str], metavar: str) -> None:
     metavar = metavar.removesuffix(OR_MORE_MODELS)
     is_optional, most = metavar.startswith("["), _MOST_FORMULAS if metavar.endswith("...") else 1
     if not words and not is_optional:
-        raise UsageError("a formula is missing", "Write each in quotes, as in 'y ~ x'.")
+        saved = " This command needs the rows, and takes no saved model." if data.endswith(".json") else ""
+        raise UsageError("a formula is missing", f"Write each in quotes, as in 'y ~ x'.{saved}")
     if len(words) > most:
         raise UsageError(
             f"{len(words)} formulas were given, and the limit here is {most}", "regcli compare and anova take several."
@@ -87,7 +88,7 @@ def define(
         def callback(**settings: Any) -> int:
             for parameter in parameters:
                 if parameter.name == "formulas":
-                    _check_formulas(settings["formulas"], parameter.metavar or "")
+                    _check_formulas(settings["formulas"], parameter.metavar or "", settings["data"])
             if "~" in settings["data"].lstrip("~") and any(map(os.path.exists, settings.get("formulas", ()))):
                 raise UsageError("the data file goes before the formula")
             from regcli.cli.session import Session
