@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
 import math
 import re
 from collections.abc import Callable, Sequence
@@ -114,10 +115,11 @@ def _level(value: float) -> float:
     return value
 
 
-def _tau(value: float) -> float:
-    if not 1e-6 <= value <= 1 - 1e-6:
-        raise click.BadParameter("it must lie from 0.000001 to 0.999999, as in 0.5 for the median.")
-    return value
+def _tau(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 1e-6 <= float(text) <= 1 - 1e-6:
+            return float(text)
+    raise click.BadParameter("give one number from 0.000001 to 0.999999, as in 0.5 for the median.")
 
 
 def _family(text: str) -> str:
@@ -184,7 +186,7 @@ MODEL = (
         help=f"Fit a glm: {', '.join(FAMILIES)} with 1 < P < 2.",
     ),
     _model("--link", type=click.Choice(LINKS), metavar="NAME", help=f"The glm's link: {', '.join(LINKS)}."),
-    _model("--quantile", type=float, metavar="TAU", convert=_tau, help="Fit this quantile; 0.5 is the median."),
+    _model("--quantile", metavar="TAU", convert=_tau, help="Fit this quantile; 0.5 is the median."),
     _model("--weights", metavar="EXPR", shell_complete=complete_columns, help="A weight for each row."),
     SUBSET,
     column_list("--center", section="Model", help="Subtract these columns' means first."),

@@ -50,16 +50,34 @@ def json_notes(notes: Sequence[str]) -> str:
     return json_member("notes", ",\n    ".join(json.dumps(note, ensure_ascii=False) for note in notes)) + "\n}\n"
 
 
+def _spelled_numbers(cells: Sequence[Any]) -> list[str]:
+    """With nothing for what is not finite. orjson spells a float in a fraction of Python's time."""
+    import orjson
+
+    text = orjson.dumps(cells, option=orjson.OPT_SERIALIZE_NUMPY).decode()[1:-1] + ","
+    return text.replace("null", "").replace("-0.0,", "0,").replace(".0,", ",").split(",")[:-1]
+
+
+def _spelled(cells: Sequence[Any], guard: bool) -> tuple[Sequence[Any], bool]:
+    """The cells of a column or of the header, and whether any had to be guarded."""
+    if cells and not any(issubclass(kind, str) for kind in set(map(type, cells))):
+        return _spelled_numbers(cells), False
+    distinct = set(cells)
+    texts = [cell for cell in distinct if isinstance(cell, str)] if guard else []
+    guarded = {text: safe for text in texts if (safe := escape.for_spreadsheet(text)) != text}
+    spellings = {cell: guarded.get(cell, _exact(cell)) for cell in distinct}
+    return list(map(spellings.__getitem__, cells)), bool(guarded)
+
+
 def delimited(table: ResultTable, delimiter: str, guard: bool) -> tuple[str, bool]:
     """The text, and whether any cell had to be guarded."""
-    rows = [table.columns, *table.rows]
-    texts = {cell for row in rows for cell in row if isinstance(cell, str)} if guard else ()
-    guarded = {text: safe for text in texts if (safe := escape.for_spreadsheet(text)) != text}
+    lines = (table.columns, *zip(*table.rows, strict=True))
+    (header, *columns), were_guarded = zip(*(_spelled(cells, guard) for cells in lines), strict=True)
     output = io.StringIO()
-    csv.writer(output, delimiter=delimiter, lineterminator="\n").writerows(
-        [guarded.get(cell, cell) if isinstance(cell, str) else _exact(cell) for cell in row] for row in rows
-    )
-    return output.getvalue(), bool(guarded)
+    writer = csv.writer(output, delimiter=delimiter, lineterminator="\n")
+    writer.writerow(header)
+    writer.writerows(zip(*columns, strict=True))
+    return output.getvalue(), any(were_guarded)
 
 
 @dataclass

@@ -45,7 +45,7 @@ def command(
     method: str | None,
     exponentiate: bool,
 ) -> None:
-    """Fit a linear model, or with --family a generalised one, and print what R's summary() prints.
+    """Fit a linear model, a generalised one with --family or a quantile with --quantile, and print R's summary.
 
     DATA is a file, - for standard input, a folder or a quoted glob. A saved model is printed as it was fitted. The
     tables are coefficients, model, residuals and covariance, and where the formula has them, absorbed and instruments.
