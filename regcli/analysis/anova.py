@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from regcli.analysis.added_last import AddedLast, whitened
 from regcli.analysis.table import ResultTable, stacked
 from regcli.data.chunk import Chunk
 from regcli.design.design import INTERCEPT, Design
@@ -24,6 +25,9 @@ from regcli.notes import Notes, listed
 from regcli.numeric.arrays import Floats
 from regcli.numeric.distributions import f_p_value, ratio
 from regcli.numeric.matrix import Matrix
+
+# Well short of where a covariance counts as singular.
+_WORST_WALD_CONDITION = 1e10
 
 
 @dataclass
@@ -53,6 +57,16 @@ def _wald_gain(fit: Fit, tested: Sequence[int], beyond: Sequence[int]) -> float:
     return (chi_squared([*tested, *beyond]) - chi_squared(beyond)) * fit.dispersion
 
 
+def _wald_shares(fit: Fit) -> Floats | None:
+    """The `_wald_gain` of each column beyond all later ones, found together. None if the covariance is singular."""
+    last_first, shares = fit.slopes[::-1], np.zeros(fit.design.width)
+    found = whitened(fit.coefficients[last_first], fit.covariance_root[last_first], _WORST_WALD_CONDITION)
+    if found is None:
+        return None
+    shares[last_first] = found[0] ** 2 * fit.dispersion
+    return shares
+
+
 class _Submodels:
     """The loss and rank of the model on some of its columns."""
 
@@ -69,12 +83,18 @@ class _Submodels:
             self._known[key] = refit.loss, refit.solution.rank
         return self._known[key]
 
-    def gain(self, before: list[int], added: range) -> tuple[float, int]:
-        """The fall in the loss when some columns join others, and the rise in rank."""
+    @cached_property
+    def _added_last(self) -> AddedLast:
+        return AddedLast(self.fitted.problem, self.fitted.solution)
+
+    def gain(self, before: list[int], added: range, aside: list[int]) -> tuple[float, int]:
+        """The fall in the loss when some columns join others, and the rise in rank. `aside` are all the rest."""
         if self.fitted.fit.has(Ability.SUMS_OF_SQUARES):
             # Summing the added columns' own shares avoids subtracting two large sums of squares.
             solution = self.fitted.solution
             if before != list(range(added.start)):
+                if found := self._added_last.gain(added, aside):
+                    return found
                 solution = self.fitted.refit(columns=np.array([*before, *added], np.intp)).solution
             return float(solution.explained[added].sum()), int((~np.isnan(solution.coefficients[added])).sum())
         (without, rank_without), (with_it, rank) = self.loss(before), self.loss([*before, *added])
@@ -104,12 +124,15 @@ class _TermTest(NamedTuple):
 
 def _term_tests(submodels: _Submodels, kind: int) -> Iterator[_TermTest]:
     fit = submodels.fitted.fit
-    design = fit.design
+    design, is_robust = fit.design, fit.spec.vcov.is_robust
+    shares = _wald_shares(fit) if is_robust and kind == 1 else None
     for index, (label, columns) in enumerate(zip(fit.formula.main.labels, design.term_columns, strict=True)):
         aside = _later_columns(design, index, kind)
         before = sorted(set(range(design.width)) - {*aside, *columns})
-        gain, df = submodels.gain(before, columns)
-        tested = _wald_gain(fit, columns, aside) if fit.spec.vcov.is_robust else gain
+        gain, df = submodels.gain(before, columns, aside)
+        tested = gain
+        if is_robust:
+            tested = _wald_gain(fit, columns, aside) if shares is None else float(shares[columns].sum())
         yield _TermTest(label, df, gain, *_test(fit, tested, df), [*before, *columns])
 
 
