@@ -14,7 +14,7 @@ from regcli.model.history.records import Clock, Score
 from regcli.numeric.arrays import Floats, Integers
 from regcli.numeric.distributions import chi_squared_p_value
 
-_FEWEST_WINDOWS = 3
+_FEWEST_WINDOWS, _MOST_PIECES = 3, 64
 _DEPENDENCE_ALPHA = 0.002
 _UNREMARKABLE = 2.8
 # Overlapping windows say half as much again as those that just touch.
@@ -45,7 +45,7 @@ class PeriodSums:
         joined = PeriodSums(self.pieces + other.pieces)
         # Merging only when the rest has grown as large keeps the work in proportion.
         is_due = sum(len(numbers) for numbers, _ in joined.pieces) > 2 * len(joined.pieces[0][0])
-        return PeriodSums([joined.merged()]) if is_due else joined
+        return PeriodSums([joined.merged()]) if is_due or len(joined.pieces) > _MOST_PIECES else joined
 
     def merged(self) -> tuple[Floats, Floats]:
         """The periods in order, and their sums."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from itertools import dropwhile
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -122,6 +122,13 @@ class ScopeRecord(Struct, omit_defaults=True):
     labels_bare_dates_only: bool = False
 
 
+class Structure(NamedTuple):
+    """All of a model but its numbers. Most groups have the same, and so share one."""
+
+    evaluator: Evaluator
+    design: Design
+
+
 class Group(Struct, kw_only=True):
     """Null stands for what is not finite."""
 
@@ -183,23 +190,32 @@ class Group(Struct, kw_only=True):
             instruments=fit.tests,
         )
 
-    def model(self, models: ModelSet) -> Model:
+    def structure_key(self) -> bytes:
+        """Groups with the same key have the same `structure`."""
+        return msgspec.json.encode((self.variables, self.outcomes, self.scopes, self.step))
+
+    def structure(self, models: ModelSet) -> Structure:
         spec = models.spec
         design = Design(spec.formula, {label: each.coding() for label, each in self.variables.items()}, self.outcomes)
+        dates = frozenset(name for name, reading in models.readings.items() if reading.kind == "date")
+        saved: dict[Any, ScopeRecord] = self.scopes
+        scopes = Scopes(
+            *(Scope(dates, *msgspec.structs.astuple(saved.get(role, ScopeRecord()))) for role in Scopes._fields)
+        )
+        return Structure(Evaluator(spec, scopes, self.step), design)
+
+    def model(self, structure: Structure) -> Model:
+        evaluator, design = structure
+        spec = evaluator.spec
         estimates, shift, shifted = (np.array(v, float) for v in (self.estimates, self.shift, self.shifted_estimates))
         root = np.zeros((len(self.covariance_root), max(map(len, self.covariance_root), default=0)))
         for full, row in zip(root, self.covariance_root, strict=True):
             full[len(full) - len(row) :] = np.array(row, float)
         if {len(estimates), len(shift), len(shifted), len(root)} != {design.width} or design.names != self.terms:
             raise ValueError("the coefficients do not match the formula")
-        dates = frozenset(name for name, reading in models.readings.items() if reading.kind == "date")
-        saved: dict[Any, ScopeRecord] = self.scopes
-        scopes = Scopes(
-            *(Scope(dates, *msgspec.structs.astuple(saved.get(role, ScopeRecord()))) for role in Scopes._fields)
-        )
         statistics = {name: math.nan if value is None else value for name, value in self.statistics.items()}
         fit = Fit(
-            evaluator=Evaluator(spec, scopes, self.step),
+            evaluator=evaluator,
             design=design,
             coefficients=estimates,
             linear=Linear(shift, shifted),
