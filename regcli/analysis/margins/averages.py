@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from regcli import limits
 from regcli.analysis.delta import Estimates
+from regcli.analysis.margins.constants import has_constant_differences, has_constant_slope
 from regcli.analysis.margins.focals import Focal, input_names
 from regcli.analysis.margins.parameters import parameters_of, with_absorbed
 from regcli.analysis.margins.parts import Inputs, Part, Scenario, SetRows
@@ -19,6 +20,7 @@ from regcli.analysis.pictures.response import response_name
 from regcli.data.chunk import is_missing
 from regcli.data.factors import Levels, as_factor
 from regcli.design.design import Design
+from regcli.engine.dataset import Dataset
 from regcli.errors import DataError, UsageError
 from regcli.formula.terms import indicator
 from regcli.model.fit import Fit, FitWithRows, with_offset
@@ -67,11 +69,10 @@ class Over:
 
 
 class _Piece(NamedTuple):
-    """Part of each row's gradient: some columns of a matrix, times a factor."""
+    """Part of each row's gradient: a matrix times a factor."""
 
     matrix: Matrix
     factors: Floats
-    columns: Mask | bool = True
 
 
 class _PerRow(NamedTuple):
@@ -89,6 +90,13 @@ def _columns_with(design: Design, label: str) -> Mask:
         calls = filter(None, (indicator(main.variables[each]) for each in term))
         columns[own] = label in (*term, *(call.multiplier.text for call in calls if call.multiplier))
     return columns
+
+
+def _only(matrix: Matrix, columns: Mask) -> Matrix:
+    """With the others as zeros, which cost nothing. The columns must be those of whole terms."""
+    kept = np.flatnonzero(columns[matrix.dense_at]).tolist()
+    indicators = [part for part in matrix.indicators if columns[part.at].any()]
+    return Matrix(matrix.rows, matrix.width, [matrix.dense[at] for at in kept], matrix.dense_at[kept], indicators)
 
 
 @dataclass
@@ -126,9 +134,9 @@ class _Predictions:
             if label is None:
                 rise += rate
                 continue
-            matrix, columns = fit.design.matrix(rows.adding({label: rate})), _columns_with(fit.design, label)
-            rise += matrix.dot(fit.linear.coefficients * columns)
-            pieces.append(_Piece(matrix, slopes, columns))
+            matrix = _only(fit.design.matrix(rows.adding({label: rate})), _columns_with(fit.design, label))
+            rise += matrix.dot(fit.linear.coefficients)
+            pieces.append(_Piece(matrix, slopes))
         bend = np.zeros(len(rows))
         if not is_linear:
             bend = self.scale.curvature(self.eta, self.means) * rise
@@ -169,9 +177,9 @@ class _Averager:
         sums = np.zeros((len(self.quantities), count, 2 + self.fit.design.width))
         for own, each in zip(sums, self._each(rows), strict=True):
             own[:, :2] = totals(Matrix.of(np.array([np.ones(len(rows)), each.values])), each.weights)
-            for matrix, factors, columns in each.pieces:
-                own[:, 2:] += totals(matrix, factors * each.weights) * columns
-        return sums.reshape(-1, sums.shape[-1])
+            for matrix, factors in each.pieces:
+                own[:, 2:] += totals(matrix, factors * each.weights)
+        return sums
 
     def loads(self, weights: Floats, rows: ModelRows) -> Floats:
         """The derivative of each average in each row's linear predictor. `weights` are the averages' totals."""
@@ -180,6 +188,46 @@ class _Averager:
             is_own = self.over.codes(rows) == np.arange(len(self.over.labels))[:, None]
             loads = (loads[:, None] * is_own).reshape(len(weights), len(rows))
         return np.asarray(loads / np.where(weights > 0, weights, np.inf)[:, None])
+
+
+def _anchors(fit: Fit, quantities: Sequence[Quantity]) -> list[int | None]:
+    """For each quantity of a linear predictor, the place of the first from which it differs alike in every row.
+
+    That may be its own. None is for one that is itself alike in every row.
+    """
+    anchors: list[int | None] = []
+    shared: dict[tuple[frozenset[Part], Part | None], int | None] = {}
+    for place, (scenario, slope_in) in enumerate(quantities):
+        parts, number = frozenset(each.values.part for each in scenario), slope_in.part if slope_in else None
+        if (parts, number) not in shared:
+            if number and has_constant_slope(fit.formula, parts, number):
+                shared[parts, number] = None
+            elif not number and has_constant_differences(fit.formula, parts):
+                shared[parts, number] = place
+        anchors.append(shared.get((parts, number), place))
+    return anchors
+
+
+def _linear_sums(averager: _Averager, data: Dataset[ModelRows]) -> Floats:
+    """Those of `averager.sums`, where only the anchors go over all the rows and the rest follow from the first row."""
+    quantities, anchors = averager.quantities, _anchors(averager.fit, averager.quantities)
+    passed = [place for place, anchor in enumerate(anchors) if anchor == place]
+    if len(passed) == len(quantities):
+        return data.fold(averager.sums)
+    # A constant needs only the weights, which the rows' own predictions have.
+    weighing = [Quantity(())] if None in anchors else []
+    found = data.fold(replace(averager, quantities=[*(quantities[place] for place in passed), *weighing]).sums)
+    of_anchors = dict(zip(passed, found, strict=False))
+    sums = np.zeros((len(quantities), *found.shape[1:]))
+    first = replace(averager, over=None).sums(data.first_row().having(weights=np.ones(1)))[:, 0]
+    for place, anchor in enumerate(anchors):
+        if anchor is None:
+            sums[place] = found[-1, :, :1] * first[place]
+        elif anchor == place:
+            sums[place] = of_anchors[place]
+        else:
+            sums[place] = of_anchors[anchor] + of_anchors[anchor][:, :1] * (first[place] - first[anchor])
+    return sums
 
 
 def check_count(count: int) -> None:
@@ -194,7 +242,7 @@ class Averaging:
 
     fitted: FitWithRows
     scale: Link
-    focals: Sequence[Focal] = field(default=())
+    focals: Sequence[Focal] = ()
     over: Over | None = None
 
     @property
@@ -222,7 +270,9 @@ class Averaging:
         fitted, fit = self.fitted, self.fitted.fit
         steps = [focal.part for focal in self.focals if focal.part.step]
         averager = _Averager(fit, self.scale, input_names(fitted), quantities, steps, self.over)
-        sums = fitted.frame.weighted_data().fold(averager.sums)
+        data = fitted.frame.weighted_data()
+        sums = _linear_sums(averager, data) if self.scale.is_identity else data.fold(averager.sums)
+        sums = sums.reshape(-1, sums.shape[-1])
         weights, means = sums[:, 0], sums[:, 1:] / sums[:, :1]
         estimates = Estimates(means[:, 0], means[:, 1:], parameters_of(fitted))
         if fit.effects and not (for_differences and self.scale.is_identity):

@@ -51,8 +51,7 @@ def _mean_row(typical: SetRows, scenario: Scenario, factors: Sequence[Values]) -
     if count > limits.GRID_ROWS:
         raise UsageError(f"--balanced needs a grid of {count:,} rows for one term; the limit is {limits.GRID_ROWS:,}")
     first = np.zeros(count, np.intp)
-    steps = {name: picked(column, first) for name, column in typical.inputs.steps.items()}
-    repeated = SetRows(typical.fit, typical.rows.take(first), Inputs(typical.inputs.columns.take(first), steps))
+    repeated = SetRows(typical.fit, typical.rows.take(first), typical.inputs.take(first))
     places = np.indices(sizes).reshape(len(sizes), count)
     changes = {values.part: picked(values.column, own) for values, own in zip(factors, places, strict=True)}
     changes |= {each.values.part: picked(each.values.column, first + each.place) for each in scenario}

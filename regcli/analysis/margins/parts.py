@@ -15,11 +15,11 @@ from regcli.design.scope import Scope
 from regcli.design.values import Value, as_column, numeric
 from regcli.engine.dataset import Dataset
 from regcli.errors import DataError
-from regcli.formula.syntax import Node
+from regcli.formula.syntax import Node, spell_name
 from regcli.model.fit import Fit
 from regcli.model.rows import ModelRows
 from regcli.notes import listed, quoted
-from regcli.numeric.arrays import Floats
+from regcli.numeric.arrays import Floats, Integers
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,10 @@ class Part:
 
     name: str
     step: Node | None = field(default=None, compare=False)
+
+    def is_spelled(self, label: str) -> bool:
+        """Whether the variable with this label is the part itself."""
+        return label in (self.name, spell_name(self.name))
 
     def is_in(self, node: Node) -> bool:
         if self.step:
@@ -96,6 +100,9 @@ class Inputs:
         columns = {part.name: column for part, column in changes.items() if not part.step}
         steps = {part.name: column for part, column in changes.items() if part.step}
         return Inputs(self.columns.adding(columns), {**self.steps, **steps})
+
+    def take(self, rows: Integers) -> Inputs:
+        return Inputs(self.columns.take(rows), {name: picked(column, rows) for name, column in self.steps.items()})
 
     def evaluate(self, node: Node, scope: Scope) -> Column:
         return as_column(_SetScope(**vars(scope), steps=self.steps).per_row(node, self.columns))

@@ -12,7 +12,6 @@ from regcli.analysis.margins.parts import Inputs, Part, SetRows
 from regcli.data.chunk import Column
 from regcli.design.values import numeric
 from regcli.errors import RowError
-from regcli.formula.syntax import spell_name
 from regcli.numeric.arrays import EPSILON, Floats
 
 _FIRST_STEP, _SHRINKING, _MOST_SHRINKINGS = 2.0**-6, 16, 13
@@ -20,32 +19,29 @@ _FIRST_STEP, _SHRINKING, _MOST_SHRINKINGS = 2.0**-6, 16, 13
 _AGREEMENT = 1e-4
 
 
-def derivative(function: Callable[[Floats], Floats], x: Floats, scale: float) -> Floats:
+def _derivative(evaluate: Callable[[Inputs], Column], inputs: Inputs, part: Part, x: Floats, scale: float) -> Floats:
     """By central differences, at steps that shrink until two agree. A row near a pole or a kink needs small ones."""
 
-    def difference(step: float) -> tuple[Floats, Floats]:
+    def difference(inputs: Inputs, x: Floats, step: float) -> tuple[Floats, Floats]:
         """With its rounding error."""
         above, below = x + step, x - step
-        high, low = function(above), function(below)
+        high, low = (np.asarray(evaluate(inputs.setting({part: values}))) for values in (above, below))
         return (high - low) / (above - below), EPSILON * np.abs(high) / step
 
     step = _FIRST_STEP * scale
-    coarse, _ = difference(step)
-    best, is_open = coarse, ~np.isnan(x)
+    coarse, _ = difference(inputs, x, step)
+    best, rows, is_open = coarse.copy(), np.arange(len(x)), ~np.isnan(x)
     for _ in range(_MOST_SHRINKINGS):
         step /= _SHRINKING
-        fine, rounding = difference(step)
+        fine, rounding = difference(inputs, x, step)
         gap = fine - coarse
-        best = np.where(is_open & np.isfinite(gap), fine + gap / (_SHRINKING**2 - 1), best)
+        best[..., rows] = np.where(is_open & np.isfinite(gap), fine + gap / (_SHRINKING**2 - 1), best[..., rows])
         is_open = is_open & ~(np.abs(gap) <= _AGREEMENT * np.abs(fine) + 10 * rounding)
-        if not is_open.any():
+        left = np.flatnonzero(np.atleast_2d(is_open).any(axis=0))
+        if not len(left):
             break
-        coarse = fine
+        inputs, x, rows, coarse, is_open = inputs.take(left), x[left], rows[left], fine[..., left], is_open[..., left]
     return best
-
-
-def _at(evaluate: Callable[[Inputs], Column], inputs: Inputs, part: Part, x: Floats) -> Floats:
-    return np.asarray(evaluate(inputs.setting({part: x})))
 
 
 def rates(state: SetRows, focal: Focal, steps: Sequence[Part]) -> Iterator[tuple[str | None, Floats]]:
@@ -65,11 +61,11 @@ def rates(state: SetRows, focal: Focal, steps: Sequence[Part]) -> Iterator[tuple
     if any(map(part.is_in, fit.formula.main.offsets)):
         moved[None] = partial(Inputs.offset, fit=fit)
     for label, evaluate in moved.items():
-        if label in (part.name, spell_name(part.name)):
+        if label and part.is_spelled(label):
             yield label, np.ones(len(x))
             continue
         held = state.inputs.setting({step: state.inputs.value(step, fit) for step in steps})
-        rate = np.where(np.isnan(x), 0.0, derivative(partial(_at, evaluate, held, part), x, scale))
+        rate = np.where(np.isnan(x), 0.0, _derivative(evaluate, held, part, x, scale))
         if not np.isfinite(rate).all():
             row = int(np.atleast_2d(np.isfinite(rate)).all(axis=0).argmin())
             message = f"{label or 'the offset'} has no finite slope where {part.name} is {x[row]:g}"
