@@ -11,6 +11,7 @@ from typing import NamedTuple
 from regcli.design.design import INTERCEPT, Design
 from regcli.errors import UsageError
 from regcli.formula.syntax import unspaced
+from regcli.model.fit import Fit
 from regcli.notes import listed, quoted
 
 
@@ -65,3 +66,12 @@ def shown_names(designs: Sequence[Design], keep: Sequence[str], drop: Sequence[s
     if (keep or drop) and not kept:
         raise UsageError("--keep and --drop leave no coefficient")
     return list(dict.fromkeys(each.name for each in coefficients if each.name in kept))
+
+
+def shows_a_slope(fit: Fit, keep: Sequence[str], drop: Sequence[str]) -> bool:
+    """Whether one that has a meaningful estimate is surely left, whatever the other models are."""
+    try:
+        names = set(shown_names([fit.design], keep, drop))
+    except UsageError:
+        return False
+    return any(fit.is_meaningful[column] and fit.design.names[column] in names for column in fit.slopes)

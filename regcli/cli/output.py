@@ -37,6 +37,22 @@ class Result:
         return cls({name: partial(tables.__getitem__, name) for name in tables}, text)
 
 
+def _add_picture(pictures: list[tuple[Key, Picture]], key: Key, picture: Picture) -> None:
+    """Too many panels are refused as soon as they are drawn, before the other groups are worked on."""
+    from regcli.analysis.pictures.groups import check_panels
+
+    pictures.append((key, picture))
+    if key:
+        check_panels(sum(len(each.panels) for _, each in pictures))
+
+
+def gathered_pictures(drawn: Iterable[tuple[Key, Picture]]) -> list[tuple[Key, Picture]]:
+    pictures: list[tuple[Key, Picture]] = []
+    for key, picture in drawn:
+        _add_picture(pictures, key, picture)
+    return pictures
+
+
 class Output:
     def __init__(self, settings: Settings, notes: Notes, clear_screen: Callable[[], None]) -> None:
         self._notes, self._clear_screen = notes, clear_screen
@@ -93,12 +109,12 @@ class Output:
         self, by: Sequence[str], answers: Iterable[tuple[Key, tuple[Result, Picture | None]]], form: str | None = None
     ) -> None:
         """The pictures go to --plot."""
-        pictures = []
+        pictures: list[tuple[Key, Picture]] = []
 
         def results() -> Iterator[tuple[Key, Result]]:
             for key, (result, picture) in answers:
                 if picture:
-                    pictures.append((key, picture))
+                    _add_picture(pictures, key, picture)
                 yield key, result
 
         show = self.prepare(by, results(), form)

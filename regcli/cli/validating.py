@@ -16,7 +16,7 @@ from regcli.analysis.validation.predictions import FIT, column_name
 from regcli.analysis.validation.responses import logs_to_undo
 from regcli.analysis.validation.scores import validate
 from regcli.cli.models import applicable_conditions, load_for, specify
-from regcli.cli.output import Result
+from regcli.cli.output import Result, gathered_pictures
 from regcli.cli.session import GroupLog, Session
 from regcli.data.chunk import Column
 from regcli.data.factors import as_factor
@@ -122,7 +122,7 @@ def write_validation(
     if not per_row:
         session.output.results_and_pictures(session.by, answers)
         return
-    if pictures := [(key, picture) for key, (_, picture) in answers if picture]:
+    if pictures := gathered_pictures((key, picture) for key, (_, picture) in answers if picture):
         session.output.draw(plot, session.by, pictures)
     rows = in_file_order(scored, session.workers, gathering.all())
     session.output.add_columns(rows, {name: name for name in (["fold", *names] if test is None else names)})

@@ -45,29 +45,31 @@ def _flags(scored: ScoredRows) -> Factor:
     return Factor(codes, ["", *reasons])
 
 
-def _predictions(summariser: Summariser, scored: ScoredRows) -> Floats:
+def _predictions(summariser: Summariser, chunk: Chunk) -> Floats:
     """Of all rows that have their inputs, whatever their outcome or weight."""
     model = summariser.model
-    inputs = evaluate_new(model.fit, scored.chunk)
+    inputs = evaluate_new(model.fit, chunk)
     usable = inputs.usable()
     means = model.fit.family.link.mean(model.fit.predictor(inputs.rows.take(usable))[0])
     if summariser.own_column:
-        means = in_own_units(model, summariser.own_column, means, scored.chunk.take(usable))
-    return spread_over(means, usable, len(scored.chunk))
+        means = in_own_units(model, summariser.own_column, means, chunk.take(usable))
+    return spread_over(means, usable, len(chunk))
 
 
 def keeping_rows(summariser: Summariser, chunk: Chunk) -> tuple[Chunk, BatchSums]:
     scored = summariser.scorer(chunk)
     inside, errors = scored.chunk, scored.errors
-    columns = unscored("", inside)
+    columns, fits = unscored("", inside), np.full(len(inside), np.nan)
     columns[FLAG], columns[TIME] = _flags(scored), summariser.times(inside)
     if errors:
         observed, predicted = summariser.outcomes(scored, errors)
-        values = {OBSERVED: observed, FIT: predicted, SDS: errors.standardised, _CENTRED: errors.centred}
+        fits[errors.places] = predicted
+        values = {OBSERVED: observed, SDS: errors.standardised, _CENTRED: errors.centred}
         values |= {_RESPONSE: errors.rows.response, _WEIGHT: errors.rows.weights_or_ones, _PREDICTOR: errors.predictor}
         columns |= {name: spread_over(each, errors.places, len(inside)) for name, each in values.items()}
-    if not errors or len(errors.places) < len(inside):
-        columns[FIT] = _predictions(summariser, scored)
+    if len(others := np.flatnonzero(np.isnan(fits))):
+        fits[others] = _predictions(summariser, inside.take(others))
+    columns[FIT] = fits
     if len(inside) < len(chunk):
         is_inside = summariser.scorer.inside(chunk)
         places = np.where(is_inside, np.cumsum(is_inside) - 1, -1)

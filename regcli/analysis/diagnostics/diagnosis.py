@@ -17,6 +17,7 @@ from regcli.analysis.diagnostics.influence import (
     WORKING_RESIDUAL,
     WORKING_WEIGHT,
     Influence,
+    require_leverages,
 )
 from regcli.analysis.diagnostics.residual_tests import FEW_ROWS, ResidualSums, Test
 from regcli.analysis.table import ResultTable
@@ -24,7 +25,6 @@ from regcli.data.chunk import concatenate
 from regcli.engine.dataset import add_each
 from regcli.errors import DataError
 from regcli.model.counts import counts_of
-from regcli.model.estimators.estimator import Ability
 from regcli.model.fit import FitWithRows
 from regcli.model.rows import ModelRows
 from regcli.numeric.moments import Moments
@@ -33,7 +33,6 @@ _LISTED_ROWS = 5
 _RANKED = ("cooks_d", "stud_residual", "hat")
 _KEPT = (PEARSON, PREDICTOR, WORKING_RESIDUAL, WORKING_WEIGHT)
 _KEPT_FOR_PLOTS = (*_KEPT, "std_residual", "hat")
-_WITHOUT_LEVERAGE = "The diagnostics rest on them. regcli plot draws the fit."
 
 
 @dataclass
@@ -76,8 +75,7 @@ def _measure(influence: Influence, kept: tuple[str, ...], rows: ModelRows) -> tu
 class Diagnosis:
     def __init__(self, fitted: FitWithRows, for_plots: bool = False) -> None:
         self.fitted, self.fit = fitted, fitted.fit
-        other = " With few levels, factor(g) in place of | g has them." if self.fit.effects else ""
-        self.fit.estimator.require(Ability.LEVERAGE, _WITHOUT_LEVERAGE + other)
+        require_leverages(self.fit)
         if self.fit.statistics.df_residual < 1 or not self.fit.statistics.loss > 0 or not fitted.solution.rank:
             raise DataError("there is nothing to check: the fit is exact, or has no coefficients")
         self.counts = counts_of(fitted)

@@ -24,6 +24,11 @@ MEASURES = ("fitted", "residual", "std_residual", "stud_residual", "hat", "cooks
 PEARSON, PREDICTOR, WORKING_RESIDUAL, WORKING_WEIGHT = "pearson", "predictor", "working residual", "working weight"
 
 
+def require_leverages(fit: Fit) -> None:
+    other = " With few levels, factor(g) in place of | g has them." if fit.effects else ""
+    fit.estimator.require(Ability.LEVERAGE, f"The diagnostics rest on them. regcli plot draws the fit.{other}")
+
+
 def working_weights(rows: ModelRows) -> Floats:
     """Of rows that a `Diagnosis` has kept."""
     return rows.derived(WORKING_WEIGHT) if rows.has_derived(WORKING_WEIGHT) else np.ones(len(rows))
@@ -47,11 +52,9 @@ class Influence:
     def of(cls, fitted: FitWithRows, counts: Counts | None = None) -> Influence:
         """Given `counts`, the measures are those of one observation, where a row stands for several."""
         fit = fitted.fit
-        dispersion, df_residual, is_known = (
-            fit.dispersion,
-            float(fit.statistics.df_residual),
-            fit.family.fixed_dispersion,
-        )
+        require_leverages(fit)
+        dispersion, is_known = fit.dispersion, fit.family.fixed_dispersion
+        df_residual = float(fit.statistics.df_residual)
         if counts and counts.weights_are_frequencies:
             df_residual, is_known = counts.observations - fitted.solution.rank, is_known or counts.is_binary
             dispersion = 1.0 if is_known else counts.pearson / df_residual

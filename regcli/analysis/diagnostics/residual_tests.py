@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regcli.analysis.diagnostics.influence import PEARSON
+from regcli.analysis.diagnostics.shapiro_wilk import statistic_and_p_value
 from regcli.engine.dataset import Dataset
 from regcli.model.fit import FitWithRows
 from regcli.model.regression import least_squares
@@ -68,11 +69,8 @@ def breusch_pagan(fitted: FitWithRows, data: Dataset[ModelRows], sums: ResidualS
 
 
 def shapiro_wilk(few: ModelRows, sums: ResidualSums) -> Test:
-    from scipy.stats import shapiro
-
-    residuals = few.derived(PEARSON)
-    statistic, p_value = shapiro(residuals / np.abs(residuals).max())
-    return Test(float(statistic), None, float(p_value), sums.shape()[0])
+    statistic, p_value = statistic_and_p_value(few.derived(PEARSON))
+    return Test(statistic, None, p_value, sums.shape()[0])
 
 
 def jarque_bera(sums: ResidualSums) -> Test:
@@ -84,7 +82,7 @@ def jarque_bera(sums: ResidualSums) -> Test:
 def variance_inflation(fitted: FitWithRows) -> list[tuple[str, float | None, int]]:
     """Fox and Monette's generalised factor for each term, with its number of columns."""
     fit, design = fitted.fit, fitted.fit.design
-    slopes = np.flatnonzero(fit.is_estimated)[design.intercept :]
+    slopes = fit.slopes
     root = fitted.solution.unscaled.root[slopes][:, design.intercept :]
     root = root / np.linalg.norm(root, axis=1, keepdims=True)
     inverse = np.linalg.inv(root).T

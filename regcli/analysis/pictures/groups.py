@@ -34,6 +34,14 @@ def _captions(pictures: Mapping[str, Picture]) -> list[str]:
     return shared + own
 
 
+def check_panels(so_far: int) -> None:
+    if so_far > _MOST_PANELS:
+        raise UsageError(
+            f"the plot would have more than {_MOST_PANELS} panels, which is the limit",
+            "Choose some groups with --subset.",
+        )
+
+
 def joined(pictures: Mapping[str, Picture]) -> Picture:
     """The groups' panels follow one another, each under its group's name."""
     known: dict[str, int] = {}
@@ -42,11 +50,6 @@ def joined(pictures: Mapping[str, Picture]) -> Picture:
         for name, picture in pictures.items()
         for panel in _recoloured(picture, known)
     ]
-    if len(panels) > _MOST_PANELS:
-        raise UsageError(
-            f"the plot would have {len(panels):,} panels; the limit is {_MOST_PANELS}",
-            "Choose some groups with --subset.",
-        )
     first = max(pictures.values(), key=lambda picture: len(picture.panels))
     columns = first.columns if len(first.panels) > 1 else min(len(panels), 2 if len(panels) == 4 else 3)
     return replace(first, panels=panels, columns=columns, captions=_captions(pictures))

@@ -52,15 +52,22 @@ def command(
     """
     from dataclasses import replace
     from functools import partial
+    from itertools import count
 
     from regcli.analysis import confint, summary
-    from regcli.analysis.shown import shown_names
+    from regcli.analysis.pictures.groups import check_panels
+    from regcli.analysis.shown import shown_names, shows_a_slope
     from regcli.cli.models import each_estimate
     from regcli.cli.output import Result
     from regcli.design.design import INTERCEPT
     from regcli.render.text.summary import confint_text
 
+    groups_drawn = count(1)
+
     def estimate(fit: Fit, fitted: FitWithRows | None, notes: Notes) -> tuple[Fit, Floats]:
+        # Nothing is drawn until all groups are fitted, but each of these will have a panel.
+        if plot and shows_a_slope(fit, keep, drop):
+            check_panels(next(groups_drawn))
         return fit, confint.bounds(fit, fitted, method, level, notes)
 
     check = summary.check_exponentiable if exponentiate else lambda spec: None

@@ -42,17 +42,20 @@ def command(session: Session, data: str, formulas: Sequence[str], per_row: bool,
     from regcli.analysis.diagnostics.influence import MEASURES, Influence, measures_of_input
     from regcli.analysis.pictures.residuals import residual_picture
     from regcli.cli.models import each_fit, load_one
-    from regcli.cli.output import Result
+    from regcli.cli.output import Result, gathered_pictures
     from regcli.cli.rows import annotated
-    from regcli.engine.rows import Annotation
+    from regcli.engine.rows import Annotate, Annotation, Gathering, in_file_order
     from regcli.model.fitting import fit_model
     from regcli.render.text.findings import diagnostics_text
 
     spec, table = load_one(session, data, formulas[0], is_copied=per_row)
 
-    def measures(rows: Table, notes: Notes) -> Annotation:
+    def measures(fitted: FitWithRows) -> Annotate:
+        return partial(measures_of_input, fitted.fit, Influence.of(fitted))
+
+    def annotation(rows: Table, notes: Notes) -> Annotation:
         fitted = fit_model(spec, rows, notes)
-        return Annotation(partial(measures_of_input, fitted.fit, Influence.of(fitted)), fitted.frame.table.data)
+        return Annotation(measures(fitted), fitted.frame.table.data)
 
     def analyse(fitted: FitWithRows, notes: Notes) -> tuple[Result, Picture | None]:
         diagnosis = Diagnosis(fitted, for_plots=bool(plot))
@@ -72,11 +75,15 @@ def command(session: Session, data: str, formulas: Sequence[str], per_row: bool,
         session.output.results_and_pictures(session.by, each_fit(session, spec, table, analyse))
         return
     if plot:
-        session.output.draw(
-            plot,
-            session.by,
-            list(each_fit(session, spec, table, lambda fitted, _: residual_picture(Diagnosis(fitted, True)))),
-        )
-    rows = annotated(session, table, MEASURES, measures)
+        gathering = Gathering(table.data.origin, session.workers)
+
+        def measure_and_draw(fitted: FitWithRows, notes: Notes) -> Picture:
+            gathering.add(fitted.frame.table.data, measures(fitted))
+            return residual_picture(Diagnosis(fitted, for_plots=True))
+
+        session.output.draw(plot, session.by, gathered_pictures(each_fit(session, spec, table, measure_and_draw)))
+        rows = in_file_order(table, session.workers, gathering.all())
+    else:
+        rows = annotated(session, table, MEASURES, annotation)
     session.output.add_columns(rows, {name: name for name in MEASURES})
     session.output.rows(rows, "rows")

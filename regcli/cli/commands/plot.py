@@ -64,6 +64,8 @@ def command(
     There is a panel for each predictor and a line for each level of a factor. With --time the plot is of the series,
     and --ahead adds its forecast. -o takes a .png, .svg or .pdf file; without it the plot is drawn in the terminal.
     """
+    from regcli.cli.output import gathered_pictures
+
     if formulas:
         from regcli.analysis.pictures.fitted import fitted_picture
         from regcli.cli.models import each_fit, load_one
@@ -96,4 +98,4 @@ def command(
         table, names = session.load_columns(session.open(data, columns), columns)
         numeric = table.of_kind(names, NUMERIC_KINDS, are_required=bool(columns))
         pictures = session.each(table, lambda rows, notes: pairs_picture(rows, numeric))
-    session.output.draw(session.output.path, session.by, list(pictures))
+    session.output.draw(session.output.path, session.by, gathered_pictures(pictures))
