@@ -144,3 +144,17 @@ def test_each_file_of_a_folder_has_its_own_decimal_mark(regcli, write):
     write("y,x\n1.5,1.25\n3.5,2.25\n", "parts/1.csv")
     write("y;x\n5,5;3,250\n7,5;4,250\n", "parts/2.csv")
     assert regcli("fit", "parts", "y ~ x", "-f", "json").column("coefficients", "estimate") == pytest.approx([-1, 2])
+
+
+def test_json_lines_are_copied_as_the_json_module_spells_them(regcli, write, chunks_of):
+    values = ["1.50", "1E5", "0.00001", "1e22", "NaN", "null", "true", "123456789012345678901234", '"a,b"', "[1, 2]"]
+    spelled = ["1.5", "100000.0", "1e-05", "1e+22", "NaN", "", "true", "123456789012345678901234", "a,b", "[1, 2]"]
+    for value, expected in zip(values, spelled, strict=True):
+        write(f'{{"y": 1, "v": 2}}\n{{"y": 2, "v": {value}}}\n')
+        assert [row["v"] for row in regcli("center", "data.csv", "-c", "y").rows] == ["2", expected]
+
+
+@pytest.mark.parametrize("key", ['"late":', '"late" :', '"late\\"y":'])
+def test_a_key_that_first_appears_in_the_last_line_is_a_column(regcli, write, key):
+    write('{"y": 1}\n' * 1001 + f'{{"y": 2, {key} 7}}\n')
+    assert list(regcli("center", "data.csv", "-c", "y").rows[-1].values())[1:] == ["7"]

@@ -1,10 +1,16 @@
 """A guess that changes a number has evidence, or else asks."""
 
-from datetime import date
+import random
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import pytest
 from conftest import table_of
+
+from regcli.data import arrow
+from regcli.data.cells import dates
+from regcli.data.cells.convert import convert
+from regcli.data.cells.reading import Reading, Tokens
 
 
 def column(regcli, name, *more):
@@ -166,3 +172,62 @@ def test_a_file_has_one_encoding(regcli, write, chunks_of):
         run = regcli("describe", write(f"y,g\n{start}{rows}".encode("cp1252")))
         assert "Zürich (9,000)" in run.out
         assert "read as Windows-1252; --encoding" in run.err
+
+
+def written_moments(form, draw):
+    """Some have a digit changed, which gives the likes of 02/30 and 25:61, and some lack their leading zeros."""
+    cells = []
+    for _ in range(40):
+        moment = datetime(2023, 12, 30) + timedelta(draw.randrange(70), draw.randrange(86400), draw.randrange(10**6))
+        cell = moment.strftime(form.replace("%z", "-0530"))
+        at = draw.choice([at for at, character in enumerate(cell) if character.isdigit()])
+        changed = cell[:at] + draw.choice("0123456789") + cell[at + 1 :]
+        cells.append(draw.choice([cell, changed, changed, cell.replace("0", "", 1)]))
+    return [*cells, "02/30/2024 01:05:00 PM", "2024-02-30 10:00"]
+
+
+def read_dates(cells, style, na=()):
+    return convert(arrow.from_strings(cells), Reading("date", style), Tokens(na), style)
+
+
+def test_a_column_of_dates_is_read_as_strptime_reads_each_cell():
+    def expected(cell, form):
+        try:
+            moment = datetime.strptime(cell, form)
+        except ValueError:
+            return np.nan
+        return (
+            moment.replace(tzinfo=None) - (moment.utcoffset() or timedelta()) - datetime(1970, 1, 1)
+        ).total_seconds()
+
+    draw = random.Random(1)
+    for _ in range(60):
+        days = draw.choice(["%m/%d/%Y", "%Y%m%d", "%d %b %Y", "%Y年%m月%d日", "%A %j %Y"])
+        clock = draw.choice(["%H:%M:%S", "%I:%M:%S %p", "%H%M%S", "%I.%M", "%X.%f", "%H%M%z", "%M:%S", "%p %Ih"])
+        form = draw.choice(["", " ", "T", "_1_"]).join(draw.sample([days, clock], 2))
+        cells = written_moments(form, draw)
+        seconds = read_dates(cells, form)[0] * 86400
+        np.testing.assert_allclose(seconds, [expected(cell, form) for cell in cells], 1e-15, 0, err_msg=form)
+
+
+@pytest.mark.parametrize("order", dates.ORDERS)
+def test_a_column_of_dates_is_read_as_each_cell_is_alone(order):
+    draw = random.Random(2)
+    for form in ("%m/%d/%Y %I:%M:%S %p", "%d.%m.%y %H:%M", "%a, %d %b %Y %X,%f %z", "%y-%m-%d %X", "%X", "-%X"):
+        cells = written_moments(form, draw)
+        alone = np.array([dates.days(cell, order) for cell in cells], float)
+        values, tally = read_dates(cells, order)
+        np.testing.assert_allclose(values, alone, 1e-15, 0, err_msg=form)
+        first = int(np.isnan(alone).argmax())
+        assert (tally.counts["misfit"], tally.first["misfit"]) == (np.isnan(alone).sum(), (first, cells[first]))
+
+
+def test_a_moment_that_stands_for_missing_is_told_from_others_of_its_hour():
+    cells = ["1/1/1900 00:00:00", "1/1/1900 00:30:00", " 1/1/1900 05:05:05", "1/1/1900 05:05:06"]
+    values, _ = read_dates(cells, dates.MONTH_FIRST, na=("1/1/1900 00:00:00", "1/1/1900 05:05:05"))
+    assert np.isnan(values).tolist() == [True, False, True, False]
+
+
+def test_a_date_format_with_a_field_twice_fits_no_cell(regcli, write):
+    write(table_of(y=[1, 2, 4], t=["2024-01-01 10:10", "2024-01-02 10:20", "2024-01-03 10:30"]))
+    assert "line 2" in regcli("fit", "data.csv", "y ~ t", "--date-format", "%Y-%m-%d %H:%H", code=1).err

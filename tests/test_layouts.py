@@ -237,3 +237,54 @@ def test_fixed_width_rows_may_leave_cells_blank(regcli, write):
 def test_describe_finds_the_table(regcli, write, text, means):
     rows = regcli("describe", write(text), "-f", "json").json["numeric"]
     assert {row["column"]: row["mean"] for row in rows} == means
+
+
+_DAY = "day,x,y\n" + "".join(f"d{n % 3},{n + 1}.5,{n * n % 11 + 1}\n" for n in range(12))
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        _DAY,
+        _DAY + "Source: the ledger\n",
+        _DAY + "Total,84,57\n",
+        _DAY + "Checked by,,\n",
+        _DAY + "d1,2.5\n",
+        _DAY + _DAY,
+        _DAY.replace("y\n", "y\n,(kg),(m)\n"),
+        _DAY.replace("y\n", "y\n-,-,-\n"),
+        _DAY.replace("d2,3.5", "# d2,3.5"),
+        _DAY.replace(".5", "%"),
+    ],
+)
+def test_a_later_file_of_a_folder_is_read_as_it_would_be_alone(regcli, write, monkeypatch, second):
+    write(_DAY, "days/1.csv")
+    write(second, "days/2.csv")
+    found = regcli("center", "days", code=None)
+    monkeypatch.setattr("regcli.data.text.delimited.layout_after", lambda *_: None)
+    assert found == regcli("center", "days", code=None)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        _DAY * 3,
+        (_DAY * 2).replace("\n", "\r\n"),
+        _DAY + "Next year,,\n" + _DAY,
+        _DAY + '"d1\nd1,2.5,3\nday,x,y\nsee above",1.5,2\n',
+        (_DAY * 2).replace(",", " \t ").replace("\n", "  \n").replace("d1", "  d1"),
+        (_DAY * 2).replace(",", "   ").replace("\n", "  \r\n").replace("d1", "\t d1"),
+    ],
+)
+def test_headers_and_spaces_go_in_bulk_as_they_would_row_by_row(regcli, write, monkeypatch, text):
+    write(text)
+    found = regcli("predict", "data.csv", "y ~ x + line()", code=None)
+    monkeypatch.setattr("regcli.data.text.delimited.trimmed", lambda data, _: (data, 0))
+    assert found == regcli("predict", "data.csv", "y ~ x + line()", code=None)
+
+
+def test_columns_of_one_name_keep_their_own_cells_in_files_of_another_order(regcli, write):
+    write("y,note,note\n1,a,b\n2,c,d\n", "days/1.csv")
+    write("note,note,y\ne,f,3\ng,h,6\n", "days/2.csv")
+    lines = regcli("center", "days", "-c", "y").out.splitlines()
+    assert [line.partition(",")[2] for line in lines] == ["note,note", "a,b", "c,d", "e,f", "g,h"]

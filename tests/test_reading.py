@@ -301,3 +301,16 @@ def test_any_file_ends_in_a_result_or_a_message(regcli, write, chunks_of, conten
     chunks_of(rows)
     run = regcli(command[0], write(content), *command[1:], code=None)
     assert run.code in (0, 4) or (run.code in (1, 2) and "error: " in run.err and not run.out)
+
+
+def test_an_identifier_is_refused_from_the_first_rows_only_if_they_settle_it(regcli, write, chunks_of):
+    chunks_of(3000)
+    rows = range(9900)
+    ids = [f"c{n + 1000}" if n < 8900 else f"g{n % 3}" for n in rows]
+    late = [n % 5 if n >= 8900 else "NA" for n in rows]
+    write(table_of(y=[n % 7 for n in rows], id=ids, late=late, part=[1 + (n >= 8900) for n in rows]))
+    assert "id has more than 2,500 levels" in regcli("fit", "data.csv", "y ~ id", code=1).err
+    regcli("fit", "data.csv", "y ~ id", "--subset", "part == 2")
+    regcli("fit", "data.csv", "y ~ id", "--by", "part", code=4)
+    for term in ("late", "ifelse(part == 2, y %% 2, NA)", "cut(part + y / 9, c(1.9, 2.3, 3))"):
+        regcli("fit", "data.csv", f"y ~ id + {term}")

@@ -16,6 +16,7 @@ from regcli.errors import UsageError
 from regcli.formula.parser import fail, parse
 from regcli.formula.parts import parse_formula
 from regcli.formula.syntax import LINE, Node, each_condition
+from regcli.model.codings import refuse_identifiers
 from regcli.model.covariances.classical import Classical
 from regcli.model.covariances.vcov import Vcov
 from regcli.model.estimators.choice import choose_estimator
@@ -66,7 +67,10 @@ def open_for(
     for spec in specs:
         for warning in spec.formula.main.warnings:
             session.notes.warn(warning)
-    return specs, source, strictest(pair for spec in specs for pair in spec.uses(source).items())
+    uses = strictest(pair for spec in specs for pair in spec.uses(source).items())
+    if len(specs) == 1 and not session.by:
+        refuse_identifiers(specs[0], source, uses)
+    return specs, source, uses
 
 
 def load_for(session: Session, path: str, specs: Sequence[Spec], is_copied: bool = False) -> tuple[list[Spec], Table]:

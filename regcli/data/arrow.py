@@ -8,7 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from regcli.data.calendar import spell_duration
-from regcli.numeric.arrays import Floats, Mask
+from regcli.numeric.arrays import Floats, Integers, Mask
+
+_CELLS_TRIED = 100
 
 
 def whole(column: Any) -> Any:
@@ -46,13 +48,14 @@ def from_numpy(values: np.ndarray[Any, Any], valid: Mask | None = None) -> Any:
 
 def from_bytes(data: Any, offsets: Any) -> Any:
     """Strings that lie end to end in `data`."""
-    bounds = np.asarray(offsets, dtype=np.int32)
-    return pa.Array.from_buffers(pa.string(), len(bounds) - 1, [None, pa.py_buffer(bounds), pa.py_buffer(data)])
+    starts = np.asarray(offsets, dtype=np.int32)
+    return pa.Array.from_buffers(pa.string(), len(starts) - 1, [None, pa.py_buffer(starts), pa.py_buffer(data)])
 
 
 def from_strings(texts: Sequence[str]) -> Any:
-    encoded = [text.encode(errors="replace") for text in texts]
-    return from_bytes(b"".join(encoded), np.cumsum([0, *map(len, encoded)]))
+    together = "".join(texts)
+    sizes = map(len, texts) if together.isascii() else (len(text.encode(errors="replace")) for text in texts)
+    return from_bytes(together.encode(errors="replace"), np.cumsum([0, *sizes]))
 
 
 def scalar(text: str) -> Any:
@@ -69,8 +72,25 @@ def joined(column: Any) -> Any:
     if not len(array):
         return b""
     _, offsets, data = array.buffers()
-    bounds = np.frombuffer(offsets, np.int32)
-    return data[bounds[array.offset] : bounds[array.offset + len(array)]]
+    starts = np.frombuffer(offsets, np.int32)
+    return data[starts[array.offset] : starts[array.offset + len(array)]]
+
+
+def bounds(array: Any) -> Integers:
+    """Where each string begins among the joined ones, and last their length."""
+    offsets = np.frombuffer(array.buffers()[1], np.int32)[array.offset : array.offset + len(array) + 1]
+    return offsets - offsets[0]
+
+
+def cast_or_none(column: Any, arrow_type: Any) -> Any:
+    """None unless every cell can be cast."""
+    try:
+        # Arrow words an error for each cell that fails, which takes far longer than casting it.
+        for cells in (column.slice(0, _CELLS_TRIED), column):
+            cast = cells.cast(arrow_type, safe=False)
+    except pa.ArrowInvalid:
+        return None
+    return cast
 
 
 def matches(column: Any, pattern: str) -> Mask:

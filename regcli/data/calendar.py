@@ -34,6 +34,10 @@ def month_numbers(dates: Floats) -> Floats:
     return _converted(whole_days(dates), "D", "M")
 
 
+def year(dates: Floats) -> Floats:
+    return month_numbers(dates) // 12 + 1970
+
+
 def day_in_months(months: Floats, day: int) -> Floats:
     """The date of that day of each month, or of its last."""
     return np.minimum(_converted(months, "M", "D") + day, _converted(months + 1, "M", "D")) - 1
@@ -76,6 +80,5 @@ def spell_duration(seconds: float) -> str:
     if not math.isfinite(seconds):
         return ""
     minutes, rest = divmod(round(abs(seconds) * 1e6), 60_000_000)
-    return f"{'-' if seconds < 0 else ''}{minutes // 60}:{minutes % 60:02}:{rest / 1e6:09.6f}".rstrip("0").removesuffix(
-        "."
-    )
+    spelled = f"{'-' if seconds < 0 else ''}{minutes // 60}:{minutes % 60:02}:{rest / 1e6:09.6f}"
+    return spelled.rstrip("0").removesuffix(".")

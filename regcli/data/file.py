@@ -93,6 +93,11 @@ class File(ABC):
     def mark(self) -> Mark:
         return Mark()
 
+    @property
+    def as_stored(self) -> File:
+        """Without the columns that its folders give it."""
+        return self
+
     def settle_totals(self, notes: Notes) -> bool:
         """Find the rows that sum up others, to leave them out. True if there are any."""
         return False

@@ -98,6 +98,10 @@ class PartFile(File):
     def mark(self) -> Mark:
         return self._inner.mark
 
+    @property
+    def as_stored(self) -> File:
+        return self._inner
+
     def settle_totals(self, notes: Notes) -> bool:
         has_totals = self._inner.settle_totals(notes)
         self.totals, self.may_have_totals = self._inner.totals, False
@@ -105,9 +109,8 @@ class PartFile(File):
 
 
 def _repeated(value: str, rows: int) -> Any:
-    return arrow.from_bytes(
-        value.encode(errors="replace") * rows, np.arange(rows + 1) * len(value.encode(errors="replace"))
-    )
+    encoded = value.encode(errors="replace")
+    return arrow.from_bytes(encoded * rows, np.arange(rows + 1) * len(encoded))
 
 
 @dataclass

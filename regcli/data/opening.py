@@ -29,7 +29,7 @@ _SIGNATURES = {
     "SPSS": rb"\$FL[23]@",
     "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
 }
-_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
+_CONTROL = bytes([*range(0x01, 0x09), *range(0x0E, 0x1A)])
 _SNIFFED_BYTES = 1 << 16
 
 
@@ -38,8 +38,18 @@ def uncompressed_name(path: str) -> PurePath:
     return name.with_suffix("") if name.suffix.lower() in _COMPRESSED else name
 
 
-def open_file(content: Content, options: InputOptions, wanted: Collection[str], notes: Notes, scratch: Scratch) -> File:
-    """`wanted` are the columns that the command names, which show the sheet that is meant."""
+def open_file(
+    content: Content,
+    options: InputOptions,
+    wanted: Collection[str],
+    notes: Notes,
+    scratch: Scratch,
+    earlier: File | None = None,
+) -> File:
+    """`wanted` are the columns that the command names, which show the sheet that is meant.
+
+    `earlier` is the file before this one in a folder, which may spare finding the layout.
+    """
     content = _out_of_archive(decompressed(content, scratch), scratch)
     head = content.read(0, _SNIFFED_BYTES)
     form = next((form for form, signature in _SIGNATURES.items() if re.match(signature, head)), None)
@@ -60,7 +70,7 @@ def open_file(content: Content, options: InputOptions, wanted: Collection[str], 
         return JsonLinesFile(content, options, scratch)
     if options.quotes == "backslash":
         content = keep(content.label, _without_backslashes(content), scratch)
-    return DelimitedFile(content, options, notes)
+    return DelimitedFile(content, options, notes, earlier)
 
 
 def _out_of_archive(content: Content, scratch: Scratch) -> Content:
@@ -109,7 +119,8 @@ def _as_utf8(content: Content, head: bytes, options: InputOptions, notes: Notes,
     if encoding and is_other:
         content = transcoded(content, encoding, scratch)
     text = content.read(0, _SNIFFED_BYTES)
-    if len(_CONTROL.findall(text)) > len(text) // 50 or text.count(0) > len(text) // 3:
+    controls = len(text) - len(text.translate(None, _CONTROL))
+    if controls > len(text) // 50 or text.count(0) > len(text) // 3:
         raise DataError(
             f"{content.label} is binary data, not a table that regcli can read", "Export it as CSV or Parquet."
         )

@@ -24,3 +24,8 @@ class InputOptions:
     piece_bytes: int = 4 << 20
     piece_rows: int = 1 << 16
     """A piece of input is cut to about the smaller of these two sizes."""
+
+    @property
+    def comment_mark(self) -> str:
+        """Empty if no line is a comment."""
+        return "#" if self.comment is None else self.comment

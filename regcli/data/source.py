@@ -29,8 +29,9 @@ def open_part(
     wanted: Collection[str],
     notes: Notes,
     scratch: Scratch,
+    earlier: File | None = None,
 ) -> File:
-    file = open_file(content, options, wanted, notes, scratch)
+    file = open_file(content, options, wanted, notes, scratch, earlier and earlier.as_stored)
     if not partition:
         return file
     from regcli.data.folders import PartFile
@@ -67,7 +68,8 @@ class Source:
 
     def _add(self, path: str, partition: dict[str, str], notes: Notes, scratch: Scratch) -> None:
         content = open_content(path, scratch)
-        self.files.append(open_part(content, partition, self.options, self.wanted, notes, scratch))
+        earlier = self.files[-1] if self.files else None
+        self.files.append(open_part(content, partition, self.options, self.wanted, notes, scratch, earlier))
         self.paths.append(path)
         self.contents.append(content)
         self.partitions.append(partition)
@@ -113,14 +115,12 @@ class Source:
         """What R would call the data frame."""
         if self.path == STANDARD_INPUT:
             return "stdin"
-        folder = os.path.commonpath([os.path.dirname(os.path.abspath(path)) for path in self.paths])
-        whole = (
-            self.path
-            if self.paths == [self.path]
-            else os.path.abspath(self.path)
-            if os.path.isdir(self.path)
-            else folder
-        )
+        if self.paths == [self.path]:
+            whole = self.path
+        elif os.path.isdir(self.path):
+            whole = os.path.abspath(self.path)
+        else:
+            whole = os.path.commonpath([os.path.dirname(os.path.abspath(path)) for path in self.paths])
         return uncompressed_name(whole).stem or "data"
 
     def has(self, name: str) -> bool:

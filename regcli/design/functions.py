@@ -198,7 +198,7 @@ FUNCTIONS: dict[str, Function] = {
     "as.numeric": Function(factor_functions.as_numeric, takes_labels=True, may_give_na=True),
     "lag": Function(_lag, looks_back=True, keeps_dates=True),
     "diff": Function(_diff, looks_back=True, subtracts_earlier=True),
-    "year": _calendar(part_of_date(lambda dates: calendar.month_numbers(dates) // 12 + 1970)),
+    "year": _calendar(part_of_date(calendar.year)),
     "quarter": _calendar(part_of_date(lambda dates: calendar.month_numbers(dates) % 12 // 3 + 1)),
     "month": _calendar(part_of_date(lambda dates: calendar.month_numbers(dates) % 12 + 1)),
     "mday": _calendar(part_of_date(calendar.day_of_month)),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from regcli.data.cells.conclusions import Conclusion
 from regcli.data.cells.convert import convert
 from regcli.data.cells.dates import DAY_FIRST
 from regcli.data.cells.reading import Kind, Reading, Tokens
-from regcli.data.cells.tally import Tally
+from regcli.data.cells.tally import FILLED, Tally
 from regcli.data.chunk import Chunk, first_position, unpack_position
 from regcli.data.file import COMMENT, TOTAL, File, Piece, Share
 from regcli.data.options import InputOptions
@@ -149,6 +150,29 @@ def load(source: Source, uses: Mapping[str, Use], read: Reader, notes: Notes, ma
     return _load(source, uses, read, notes, may_be_empty)
 
 
+def first_rows(source: Source, uses: Mapping[str, Use]) -> Chunk | None:
+    """The first piece of an input that has more after it, if it has no totals and bears out the guessed types."""
+    file = source.first
+    if any(map(source.counts_lines_for, uses)):
+        return None
+    indexes = {name: source.indexes(name) for name in uses}
+    types = {name: source.column_type(name, indexes[name], use) for name, use in uses.items()}
+    readings = {name: column.reading for name, column in types.items()}
+    plan = ReadPlan(0, {name: at[0] for name, at in indexes.items()}, readings, {}, source.options, False)
+    # A second piece may be no more than the last few rows, set apart as they could be totals.
+    pieces = list(islice(plan.pieces(file, Share()), 3))
+    if len(pieces) < 3:
+        return None
+    chunk, report = plan.read(pieces[0])
+    if report.may_have_totals:
+        return None
+    for name, column in types.items():
+        tally = report.tallies[name]
+        if not tally.counts[FILLED] or column.reconsider(tally, [tally] * len(source.files)):
+            return None
+    return chunk
+
+
 def _load(source: Source, uses: Mapping[str, Use], read: Reader, notes: Notes, may_be_empty: bool) -> Table:
     counts_lines = any(map(source.counts_lines_for, uses))
     uses = {name: use for name, use in uses.items() if not source.counts_lines_for(name)}
@@ -167,10 +191,8 @@ def _load(source: Source, uses: Mapping[str, Use], read: Reader, notes: Notes, m
     unsettled = set(range(len(source.files)))
     while True:
         done = _Pass(source, [plan(*each) for each in enumerate(source.files)], read)
-        suspects, unsettled = (
-            [number for number in done.suspects if number in unsettled],
-            unsettled - set(done.suspects),
-        )
+        suspects = [number for number in done.suspects if number in unsettled]
+        unsettled -= set(suspects)
         changes = [source.files[number].settle_totals(notes) for number in suspects]
         if not any(changes):
             changes = [column.reconsider(done.whole[name], done.by_file[name]) for name, column in types.items()]

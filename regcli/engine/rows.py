@@ -12,6 +12,7 @@ import numpy as np
 from regcli.data import arrow
 from regcli.data.chunk import Chunk, Column, first_position, picked, private_name
 from regcli.data.file import Piece, Share
+from regcli.data.names import Names
 from regcli.data.source import Source
 from regcli.engine.dataset import Dataset, Part, Threads
 from regcli.engine.groups import Groups, Key
@@ -67,8 +68,12 @@ class RowOutput:
     decimal: str = "."
 
     @cached_property
+    def _columns(self) -> _Columns:
+        return _columns_of(self.table.source)
+
+    @property
     def input_header(self) -> list[str]:
-        return _combined_header(self.table.source)[0]
+        return self._columns.header
 
     @property
     def header(self) -> list[str]:
@@ -76,7 +81,7 @@ class RowOutput:
 
     def map(self, write: Callable[[Block], T]) -> Iterator[T]:
         origin, source = self.table.data.origin, self.table.source
-        orders = _combined_header(source)[1]
+        orders = self._columns.orders
         pieces = ((n, piece) for n, file in enumerate(source.files) for piece in file.pieces(None, Share()))
 
         def work(item: tuple[tuple[int, Piece], Callable[[], Mapping[str, Column]]]) -> list[T]:
@@ -88,26 +93,37 @@ class RowOutput:
         return (written for block in self.table.data.located(blocks) for written in block)
 
 
-def _combined_header(source: Source) -> tuple[list[str], list[Sequence[int | None] | None]]:
-    """The columns of all files, matched by name, and where each file has them."""
+class _Columns(NamedTuple):
+    """Those of all files, matched by name."""
+
+    header: list[str]
+    orders: list[list[int | None] | None]
+    """For each file, where it has each of them. None if it has just these, in this order."""
+
+
+def _places(names: Sequence[str], own: Names) -> list[int | None]:
+    """Where a file has each name. No column serves twice, and a name that is spelled alike has the first claim."""
+    places: list[int | None] = [None] * len(names)
+    taken, exact = set(), set(own.names)
+    for column in sorted(range(len(names)), key=lambda column: names[column] not in exact):
+        places[column] = next((index for index in own.candidates(names[column]) if index not in taken), None)
+        taken.add(places[column])
+    return places
+
+
+def _columns_of(source: Source) -> _Columns:
     source.find_all_columns()
-    header, names = list(source.first.header), list(source.first.names.names)
-    places: list[dict[int, int] | None] = []
+    header, names, orders = list[str](), list[str](), []
     for file in source.files:
-        if file.names.names == names[: len(file.header)] and len(file.header) == len(source.first.header):
-            places.append(None)
-            continue
-        found = {column: match[0] for column, name in enumerate(names) if (match := file.names.candidates(name))}
-        for index in sorted(set(range(len(file.header))) - set(found.values())):
-            found[len(names)] = index
+        order = _places(names, file.names)
+        for index in sorted(set(range(len(file.header))).difference(order)):
+            order.append(index)
             names.append(file.names.names[index])
             header.append(file.header[index])
-        places.append(found)
-    same = dict(enumerate(range(len(source.first.header))))
-    is_alike = len(header) == len(same)
-    return header, [
-        None if p is None and is_alike else [(p or same).get(c) for c in range(len(header))] for p in places
-    ]
+        orders.append(order)
+    in_order = list(range(len(header)))
+    padded = (order + [None] * (len(header) - len(order)) for order in orders)
+    return _Columns(header, [None if order == in_order else order for order in padded])
 
 
 def on_this_machine(table: Table, workers: Workers) -> Table:
@@ -139,6 +155,7 @@ class Gathering:
         if isinstance(data.executor, Threads):
             parts = list(data.map(lambda chunk: threads.put(Chunk(new_columns(chunk), chunk.rows))))
         else:
+            # The store cannot travel to a cluster.
             parts = list(map(threads.put, data.map(lambda chunk: Chunk(new_columns(chunk), chunk.rows))))
         self._parts += parts
         return Dataset(threads, parts, self._origin)

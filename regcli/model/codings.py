@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from regcli import limits
-from regcli.data.chunk import LOGICAL_LEVELS, Chunk, Factor
+from regcli.data.cells.column_type import Use
+from regcli.data.cells.reading import Stored, kind_of
+from regcli.data.chunk import LOGICAL_LEVELS, Chunk, Factor, is_missing
 from regcli.data.factors import Levels
 from regcli.data.names import folded
+from regcli.data.source import Source
 from regcli.design.design import NUMERIC, Coding
 from regcli.design.factor_functions import no_such_level
 from regcli.design.functions import traits
 from regcli.design.scope import Scope
 from regcli.design.values import label as label_of
 from regcli.design.values import vector
+from regcli.engine.load import first_rows
 from regcli.errors import DataError, UsageError
 from regcli.formula.parts import Formula
-from regcli.formula.syntax import Name, Node, spell_name
+from regcli.formula.syntax import Literal, Name, Node, spell_name
 from regcli.formula.terms import indicator
 from regcli.model.evaluator import Evaluator
 from regcli.model.rows import ModelRows
@@ -50,19 +57,59 @@ def _ordered_levels(node: Node, levels: Levels, spec: Spec, unused: dict[str, st
     return ordered
 
 
+def _too_many_levels(node: Node, levels: Levels, may_repeat: bool) -> DataError:
+    is_too_wide = len(levels.counts) > limits.DESIGN_COLUMNS
+    limit = f"a model may have {limits.DESIGN_COLUMNS:,} columns" if is_too_wide else "one for each row"
+    key = node.children()[0].text if traits(node).makes_levels and len(node.names) == 1 else node.text
+    hint = f"If it is an identifier, leave it out: after a dot, write - {node.text}."
+    if may_repeat:
+        hint = f"To absorb its effects, end the formula with | {key}. {hint}"
+    return DataError(f"{node.text} has {levels.how_many()} levels: {limit}", hint)
+
+
+def _keeps_complete_rows(spec: Spec) -> bool:
+    """Whether every row that has all its cells is sure to be in the model."""
+    if spec.conditions or spec.time or spec.formula.absorbed:
+        return False
+    for part in (part for node in spec.nodes for part in node.walk()):
+        is_plain_factor = traits(part).makes_levels and len(part.children()) == 1
+        if (traits(part).may_give_na and not is_plain_factor) or (isinstance(part, Literal) and part.value is None):
+            return False
+    return True
+
+
+def _looks_like_identifier(name: str, source: Source) -> bool:
+    if source.counts_lines_for(name):
+        return False
+    sample = source.first.sample(source.first.names.index(name))
+    cells = sample.cells if isinstance(sample, Stored) else sample
+    return len(set(cells)) > _MOST_LEVELS_IF_ALL_DIFFER and kind_of(cells[-1]) == "text"
+
+
+def refuse_identifiers(spec: Spec, source: Source, uses: Mapping[str, Use]) -> None:
+    """Spares reading a large file whose first rows alone have too many levels. It is for a model of all the rows."""
+    columns = [node for node in _coded_variables(spec.formula).values() if isinstance(node, Name)]
+    suspects = [node for node in columns if node.name in uses and _looks_like_identifier(node.name, source)]
+    if not suspects or not _keeps_complete_rows(spec):
+        return
+    try:
+        rows = first_rows(source, uses)
+    except DataError:
+        # The full reading can mend some faults, and words the rest.
+        return
+    if rows is None:
+        return
+    rows = rows.where(~np.logical_or.reduce([is_missing(column) for column in rows.columns.values()]))
+    for node in suspects:
+        column = rows.columns[node.name]
+        if isinstance(column, Factor) and (levels := Levels.of(column, limits.DESIGN_COLUMNS)).overflows:
+            raise _too_many_levels(node, levels, may_repeat=True)
+
+
 def _factor_coding(node: Node, levels: Levels, spec: Spec, unused: dict[str, str], notes: Notes) -> Coding:
     count = len(levels.counts)
     if count > limits.DESIGN_COLUMNS or count == levels.counts.total() > _MOST_LEVELS_IF_ALL_DIFFER:
-        limit = (
-            f"a model may have {limits.DESIGN_COLUMNS:,} columns"
-            if count > limits.DESIGN_COLUMNS
-            else "one for each row"
-        )
-        key = node.children()[0].text if traits(node).makes_levels and len(node.names) == 1 else node.text
-        hint = f"If it is an identifier, leave it out: after a dot, write - {node.text}."
-        if count < levels.counts.total():
-            hint = f"To absorb its effects, end the formula with | {key}. {hint}"
-        raise DataError(f"{node.text} has {levels.how_many()} levels: {limit}", hint)
+        raise _too_many_levels(node, levels, may_repeat=count < levels.counts.total())
     ordered = _ordered_levels(node, levels, spec, unused)
     if len(ordered) < 2:
         message = (

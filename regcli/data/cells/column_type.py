@@ -33,7 +33,8 @@ A *label* is text unless it is all numbers, and they lose nothing as numbers. A 
 """
 
 _CODE = re.compile(CODE_PATTERN)
-_GUESSED_FROM = 100
+GUESSED_FROM = 100
+"""The rows of each file that show its types and its decimal mark."""
 
 
 class Mark(NamedTuple):
@@ -68,7 +69,7 @@ class ColumnType:
     ) -> None:
         self.name, self.use, self.options, self.marks = name, use, options, marks
         self._samples, tokens = samples, Tokens(options.na)
-        texts = ((each.cells if isinstance(each, Stored) else each)[:_GUESSED_FROM] for each in samples)
+        texts = ((each.cells if isinstance(each, Stored) else each)[:GUESSED_FROM] for each in samples)
         self.cells = [[cell for cell in map(clean, text) if not tokens.among_numbers(cell)] for text in texts]
         """Each file's first filled ones."""
         first = next((index for index, each in enumerate(samples) if self.cells[index] or isinstance(each, Stored)), 0)
@@ -101,7 +102,8 @@ class ColumnType:
         if counts["logical"] == filled:
             return "logical"
         # Stored strings of digits are codes. Dates and logicals have no type of their own in some formats.
-        for kind in NUMERIC_KINDS[is_text:]:
+        kinds: Sequence[Kind] = ("date",) if is_text else NUMERIC_KINDS
+        for kind in kinds:
             if counts[kind] == filled or (self.use == "value" and 2 * counts[kind] > filled):
                 return kind
         return "text"
@@ -127,12 +129,14 @@ class ColumnType:
         ]
 
     def _as_numbers(self, cells: Sequence[str], file: Mark) -> Reading:
-        evidence = Counter(map(numbers.marks_for, cells))
         mark, other = file.mark, numbers.OTHER_MARK[file.mark]
-        if evidence[other] > evidence[mark] and not (self.options.decimal or file.rules_out_comma):
-            mark = other
-        is_plain = self.use != "label" and all(numbers.is_plain(cell, mark) for cell in cells)
-        return Reading("number", mark, is_plain, settled=bool(self.options.decimal or evidence["."] or evidence[","]))
+        is_plain = numbers.are_plain(cells, mark)
+        if not (is_plain or self.options.decimal or file.rules_out_comma):
+            evidence = Counter(map(numbers.marks_for, cells))
+            if evidence[other] > evidence[mark]:
+                mark, is_plain = other, numbers.are_plain(cells, other)
+        is_settled = bool(self.options.decimal) or any(numbers.marks_for(cell) in (".", ",") for cell in cells)
+        return Reading("number", mark, is_plain and self.use != "label", settled=is_settled)
 
     def reconsider(self, whole: Tally, by_file: Sequence[Tally]) -> bool:
         """Change the readings if all the rows tell against them, and say whether they must be read again."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from regcli.data.cells import dates, numbers
 from regcli.data.cells.column_type import ColumnType, Mark
 from regcli.data.cells.reading import NUMERIC_KINDS, Reading, Tokens, kind_of
+from regcli.data.cells.stand_ins import spell_stand_in
 from regcli.data.cells.tally import AMBIGUOUS, FILLED, FLAGGED, MISFIT, MOST_FLAGGED_LEVELS, Tally
 from regcli.errors import DataError
 from regcli.formula.syntax import spell_name
@@ -139,7 +140,7 @@ class Conclusion:
                 f"column {name} mixes amounts in {listed(sorted(whole.symbols))}", "Convert them to one currency."
             )
         for value, rows, is_nines in whole.ends.stand_ins() if whole.ends and not column.options.na else ():
-            spelled = f"{value:.15g}" if value.is_integer() else f"{value:.7g}"
+            spelled = spell_stand_in(value)
             message = f"{name} is {spelled} in {counted(rows, 'row')}, far from all its other values"
             if is_nines:
                 self._refuse(

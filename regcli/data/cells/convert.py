@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import math
 import re
-from datetime import date, timedelta
+from collections import Counter
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from regcli.data import arrow
-from regcli.data.calendar import SECONDS
-from regcli.data.cells import dates, numbers
+from regcli.data.calendar import SECONDS, year
+from regcli.data.cells import clocks, dates, numbers
 from regcli.data.cells.reading import LABELLED, STORED, STORED_ORDERED, Reading, Tokens, kind_of, truth
 from regcli.data.cells.stand_ins import Ends
 from regcli.data.cells.tally import AMBIGUOUS, CODE, FILLED, FLAGGED, MISFIT, MOST_FLAGGED_LEVELS, UNLABELLED, Tally
 from regcli.data.chunk import Column, Factor
-from regcli.data.factors import as_factor, number_label
+from regcli.data.factors import as_factor, distinct_array, number_label
 from regcli.data.names import clean
 from regcli.numeric.arrays import Floats, Integers
 
@@ -157,59 +157,74 @@ class _Converter:
             values = dates.read_iso(cells)
             if values is not None:
                 return self._count_values(values)
-        return self._by_label(cells, np.arange(len(cells)))
+        return self._written_dates(cells)
+
+    def _set_back(self, cells: Any) -> tuple[Any, Floats]:
+        """A cell that could be, or become, one of the user's missing values stays as it is."""
+        import pyarrow.compute as pc
+
+        earlier, seconds = clocks.set_back(cells, self.reading.style)
+        if not self.tokens.given:
+            return earlier, seconds
+        tokens = clocks.set_back(arrow.from_strings(self.tokens.given), self.reading.style)[0]
+        stays = arrow.is_in(pc.utf8_trim_whitespace(earlier), tokens.to_pylist())
+        return pc.if_else(arrow.from_numpy(stays), cells, earlier), np.where(stays, 0, seconds)
+
+    def _written_dates(self, cells: Any) -> Floats:
+        earlier, seconds = self._set_back(cells)
+        column = Factor(*_encoded(earlier))
+        moments, counts = [], Counter[tuple[bool, bool, tuple[str, ...]]]()
+        for code, (label, count) in enumerate(zip(column.levels, column.counts().tolist(), strict=True)):
+            if self._is_token(label, count):
+                moments.append(dates.NO_MOMENT)
+                continue
+            moment = dates.moment_of(numbers.in_half_width(label), self.reading.style)
+            moments.append(moment)
+            counts[moment.is_date, moment.seconds is None, moment.ruled_out] += count
+            for sort in (MISFIT,) if moment.seconds is None else moment.rivals:
+                if sort not in self.tally.first:
+                    row = int(np.argmax(column.codes == code))
+                    self.tally.first[sort] = (row, clean(cells[row].as_py()))
+        for (is_date, is_misfit, ruled_out), count in counts.items():
+            self._count(count, FILLED, *(f"not {order}" for order in ruled_out))
+            self._count(count * is_date, "date")
+            self._count(count * is_misfit, MISFIT)
+        values = column.lookup([math.nan if each.seconds is None else each.seconds for each in moments], math.nan)
+        values = (values + seconds) / SECONDS
+        is_short = column.lookup([each.has_short_year for each in moments], False) & ~np.isnan(values)
+        self.tally.short_years = set(map(int, distinct_array(year(values[is_short]))))
+        return values
 
     def _by_label(self, cells: Any, rows: Integers) -> Floats:
-        """Values one distinct cell at a time, for what the vectorised readers leave."""
+        """Numbers or logicals one distinct cell at a time, for what the vectorised readers leave."""
         column = Factor(*_encoded(cells))
         values = []
         for code, (label, count) in enumerate(zip(column.levels, column.counts().tolist(), strict=True)):
-            value, sorts = self._value(label, count) if count else (math.nan, [])
-            values.append(value)
-            for sort in sorts:
-                if sort not in self.tally.first:
-                    self.tally.first[sort] = (int(rows[np.argmax(column.codes == code)]), label)
+            if not count or self._is_token(label, count):
+                values.append(math.nan)
+                continue
+            self._count(count, FILLED)
+            values.append(self._value(numbers.in_half_width(label), count))
+            if math.isnan(values[-1]):
+                self._count(count, MISFIT)
+                if MISFIT not in self.tally.first:
+                    self.tally.first[MISFIT] = (int(rows[np.argmax(column.codes == code)]), label)
         return column.lookup(values, math.nan)
 
-    def _value(self, label: str, count: int) -> tuple[float, list[str]]:
-        """With the sorts of which the cell may be the first."""
+    def _value(self, label: str, count: int) -> float:
+        """NaN for a cell that does not fit."""
         kind, style = self.reading.kind, self.reading.style
-        if self._is_token(label, count):
-            return math.nan, []
-        self._count(count, FILLED)
-        label = label.translate(numbers.FULL_WIDTH)
-        value, sorts = None, list[str]()
         if kind == "logical":
             value = truth(label)
             self._count(count * (value is not None), kind)
-        elif kind == "date":
-            value, sorts = self._date(label, count)
-        elif marks := numbers.marks_for(label):
-            self._count(count, kind, marks)
-            if numbers.is_infinite(label):
-                value = -math.inf if label[0] in "-−" else math.inf
-            elif style in marks:
-                value = numbers.value_of(label, style)
-        if value is None or math.isnan(value):
-            self._count(count, MISFIT)
-            return math.nan, [MISFIT]
-        return value, sorts
-
-    def _date(self, label: str, count: int) -> tuple[float | None, list[str]]:
-        """With the other orders under which it would be another date."""
-        style, others = self.reading.style, []
-        if style in dates.ORDERS:
-            found = dict(zip(dates.ORDERS, dates.days_by_order(label), strict=True))
-            value = found[style]
-            if any(day is not None for day in found.values()):
-                self._count(count, "date", *(f"not {order}" for order, day in found.items() if day is None))
-                others = [order for order, day in found.items() if day not in (None, value)]
-        else:
-            value = dates.days(label, style)
-            self._count(count * (value is not None), "date")
-        if value is not None and dates.has_short_year(label, style):
-            self.tally.short_years.add((date(1970, 1, 1) + timedelta(value)).year)
-        return value, others
+            return math.nan if value is None else value
+        marks = numbers.marks_for(label)
+        if not marks:
+            return math.nan
+        self._count(count, kind, marks)
+        if numbers.is_infinite(label):
+            return -math.inf if label[0] in "-−" else math.inf
+        return numbers.value_of(label, style) if style in marks else math.nan
 
     def _is_token(self, label: str, count: int) -> bool:
         is_token = self.tokens.among_numbers(label)

@@ -2,7 +2,8 @@
 
 import math
 import re
-from functools import cache
+from collections.abc import Iterable
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,18 @@ _EXACT_DIGITS = 15
 _GAPS = " \xa0\u202f\u2009"
 _MINUSES = "-−–"
 _AROUND = "".join({*"".join(_CODES), *CURRENCIES, *_GAPS, *_MINUSES, *"+()%\t"})
-FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_AS_ONES = bytes.maketrans(b"0123456789", b"1" * 10)
+_AS_ZERO_OR_ONE = str.maketrans("23456789", "1" * 8)
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+
+
+def in_half_width(cell: str) -> str:
+    return cell if cell.isascii() else cell.translate(_FULL_WIDTH)
+
+
+def shape_of(text: str) -> str:
+    """With 1 for each digit. A number or a date stays one, and a column has few shapes."""
+    return text.encode(errors="surrogateescape").translate(_AS_ONES).decode(errors="surrogateescape")
 
 
 @cache
@@ -46,6 +58,10 @@ def is_plain(cell: str, mark: str) -> bool:
     return bool(_plain(mark).fullmatch(cell))
 
 
+def are_plain(cells: Iterable[str], mark: str) -> bool:
+    return all(map(_plain(mark).fullmatch, cells))
+
+
 def is_infinite(cell: str) -> bool:
     return cell.lower().lstrip("+-−") in ("inf", "infinity", "∞")
 
@@ -62,6 +78,11 @@ def marks_for(cell: str) -> str:
         # Only a number with three digits after its one mark can be read in two ways.
         if is_plain(cell, mark) and (cell[-4:-3] != mark or cell.lstrip("+-")[0] in f"0{mark}"):
             return mark if mark in cell else ".,"
+    return _marks_for_shape(cell.translate(_AS_ZERO_OR_ONE))
+
+
+@lru_cache(maxsize=1 << 12)
+def _marks_for_shape(cell: str) -> str:
     if _LETTERS.search(cell) or not _DIGIT.search(cell):
         return ".," if is_infinite(cell) else ""
     marks = "".join(mark for mark in ".," if re.match(pattern(mark), cell))
@@ -91,8 +112,8 @@ def read_whole(cells: Any) -> Floats | None:
     text = np.frombuffer(arrow.joined(array), np.uint8) - np.uint8(ord("0"))
     if not len(array) or array.null_count or text.max(initial=0) > 9:
         return None
-    bounds = np.frombuffer(array.buffers()[1], np.int32)[array.offset : array.offset + len(array) + 1]
-    starts, lengths = bounds[:-1] - bounds[0], np.diff(bounds)
+    bounds = arrow.bounds(array)
+    starts, lengths = bounds[:-1], np.diff(bounds)
     if not 0 < lengths.min() <= lengths.max() <= _EXACT_DIGITS or ((text[starts] == 0) & (lengths > 1)).any():
         return None
     values = np.zeros(len(array))
@@ -109,10 +130,8 @@ def read_plain(cells: Any, mark: str) -> Floats | None:
         if b"." in arrow.joined_bytes(cells):
             return None
         cells = pc.replace_substring(cells, ",", ".")
-    try:
-        return arrow.to_numpy(cells.cast(pa.float64()), np.float64, np.nan)
-    except pa.ArrowInvalid:
-        return None
+    values = arrow.cast_or_none(cells, pa.float64())
+    return None if values is None else arrow.to_numpy(values, np.float64, np.nan)
 
 
 def read_formatted(cells: Any, mark: str) -> Floats:

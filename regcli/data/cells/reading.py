@@ -44,6 +44,8 @@ class Tokens:
     def among_numbers(self, cell: str) -> bool:
         if self.given:
             return not cell or cell in self.given
+        if cell[-1:].isdigit():
+            return False
         return not _SAYS_SOMETHING.search(cell) or cell.lower() in _FOLDED_TOKENS
 
     @cached_property
@@ -97,6 +99,6 @@ def kind_of(label: str, date_style: str = dates.DAY_FIRST) -> Kind:
         return "logical"
     if date_style not in dates.ORDERS and dates.days(label, date_style) is not None:
         return "date"
-    if numbers.marks_for(label if label.isascii() else label.translate(numbers.FULL_WIDTH)):
+    if numbers.marks_for(numbers.in_half_width(label)):
         return "number"
-    return "date" if len(label) > 3 and any(day is not None for day in dates.days_by_order(label)) else "text"
+    return "date" if len(label) > 3 and any(each is not None for each in dates.seconds_by_order(label)) else "text"

@@ -16,9 +16,13 @@ _NINES = re.compile(r"-?(?:9{2,}(?:\.9+)?|9\.99+)")
 _FAR_NINES, _FAR_NEGATIVE_NINES, _FAR, _FAR_BELOW_ZERO = 3, 1, 5, 0.5
 
 
-def _is_nines(value: float) -> bool:
+def spell_stand_in(value: float) -> str:
     # Stored as a short float, 999.9 comes back with a tail.
-    return bool(_NINES.fullmatch(f"{value:.15g}" if value.is_integer() else f"{value:.7g}"))
+    return f"{value:.15g}" if value.is_integer() else f"{value:.7g}"
+
+
+def _is_nines(value: float) -> bool:
+    return bool(_NINES.fullmatch(spell_stand_in(value)))
 
 
 class _End(NamedTuple):

@@ -13,6 +13,9 @@ from regcli.data import arrow
 from regcli.data.cells.reading import DURATION, LABELLED, STORED, STORED_ORDERED, STRINGS, Labels, Stored
 from regcli.data.names import clean
 
+LABELS = b"labels"
+"""The key under which a field has the labels of its values."""
+
 
 def _periods_as_times(cells: Any, frequency: str) -> Any:
     import pandas as pd
@@ -50,7 +53,7 @@ def plain(field: Any, cells: Any) -> Any:
 
 def labels_of(field: Any) -> Labels:
     """A label that several values share is followed by each one's number."""
-    pairs = [(float(code), clean(label)) for code, label in json.loads((field.metadata or {}).get(b"labels", "[]"))]
+    pairs = [(float(code), clean(label)) for code, label in json.loads((field.metadata or {}).get(LABELS, "[]"))]
     counts = Counter(label for _, label in pairs)
     return tuple((code, label if counts[label] == 1 else f"{label} ({code:g})") for code, label in pairs if label)
 

@@ -15,8 +15,8 @@ import pyreadstat
 from regcli.data import arrow
 from regcli.data.content import Content
 from regcli.data.options import InputOptions
+from regcli.data.stored.column_types import LABELS
 
-LABELS = b"labels"
 _READERS = {"Stata": "read_dta", "SAS": "read_sas7bdat", "SAS transport": "read_xport", "SPSS": "read_sav"}
 # Each read goes through the file from its start, so one serves many pieces.
 _CELLS_AT_ONCE = 1 << 21

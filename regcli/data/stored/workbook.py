@@ -90,13 +90,8 @@ def _best_sheet(
             if spans.get(name, 0) > (most := limits.WORKBOOK_CELLS):
                 message = f"sheet {quoted(name)} of {label} spans {spans[name]:,} cells; the limit is {most:,}"
                 raise DataError(message, TOO_LARGE_HINT)
-            found.append(
-                (
-                    SheetFile(label, sheet_rows(book, name, options.decimal, label, own), options, own, scratch),
-                    name,
-                    own,
-                )
-            )
+            rows = sheet_rows(book, name, options.decimal, label, own)
+            found.append((SheetFile(label, rows, options, own, scratch), name, own))
         except EmptyError:
             continue
         except DataError as error:

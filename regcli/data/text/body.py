@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from regcli.data.cells.dates import DAY_FIRST
@@ -29,9 +30,17 @@ def filled(cells: Sequence[str]) -> list[str]:
 
 def is_marked(record: Record, options: InputOptions) -> bool:
     """Whether it begins as a comment does, and not with #N/A."""
-    mark = "#" if options.comment is None else options.comment
+    mark = options.comment_mark
     is_error_value = record.cells[0].startswith("#") and record.cells[0].upper() in ERROR_VALUES
     return bool(mark) and record.text.lstrip(" ").startswith(mark) and not is_error_value
+
+
+@lru_cache(maxsize=1 << 12)
+def _kind(cell: str, na: tuple[str, ...], date_style: str) -> Kind | None:
+    cell = clean(cell)
+    if Tokens(na).among_numbers(cell) or Tokens(()).among_numbers(cell):
+        return None
+    return kind_of(cell, date_style)
 
 
 class Votes(NamedTuple):
@@ -87,10 +96,7 @@ class Body:
 
     def kind(self, cell: str) -> Kind | None:
         """None for a missing value."""
-        cell = clean(cell)
-        if Tokens(self.options.na).among_numbers(cell) or Tokens(()).among_numbers(cell):
-            return None
-        return kind_of(cell, self.options.date_format or DAY_FIRST)
+        return _kind(cell, self.options.na, self.options.date_format or DAY_FIRST)
 
     def votes(self, cells: Sequence[str]) -> Votes:
         found = [(kind, self.kind(cells[index])) for index, kind in self.kinds.items() if index < len(cells)]

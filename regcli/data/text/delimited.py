@@ -16,16 +16,18 @@ import pyarrow.csv
 
 from regcli.data import arrow
 from regcli.data.cells import numbers
-from regcli.data.cells.column_type import Mark
+from regcli.data.cells.column_type import GUESSED_FROM, Mark
 from regcli.data.cells.reading import NUMERIC_KINDS, Reading, Tokens
 from regcli.data.content import Content
-from regcli.data.file import Batch, Piece, Share
+from regcli.data.file import REPEATED_HEADER, Batch, File, Piece, Share
 from regcli.data.names import Names, clean
 from regcli.data.options import InputOptions
 from regcli.data.text import records, suspects
-from regcli.data.text.layout import find_layout
+from regcli.data.text.layout import Layout, find_layout
 from regcli.data.text.lines import LineFile
 from regcli.data.text.records import SPACES, Dialect, Malformed
+from regcli.data.text.sequel import layout_after
+from regcli.data.text.trimming import trimmed
 from regcli.errors import DataError
 from regcli.notes import Notes
 from regcli.numeric.arrays import Integers
@@ -33,15 +35,18 @@ from regcli.numeric.arrays import Integers
 if TYPE_CHECKING:
     from regcli.data.text.tidying import Tidied
 
-_LINE_BYTES, _ROWS_FOR_MARK = 1 << 12, 100
+_LINE_BYTES = 1 << 12
 
 
 class DelimitedFile(LineFile):
-    def __init__(self, content: Content, options: InputOptions, notes: Notes) -> None:
+    layout: Layout
+
+    def __init__(self, content: Content, options: InputOptions, notes: Notes, earlier: File | None = None) -> None:
         self.options, self.label = options, content.label
         self.has_shown_tokens = False
         """Whether a piece had the likes of n/a, in which case the next is likely to as well."""
-        self.layout = layout = find_layout(content, options, self.place, notes)
+        known = layout_after(earlier.layout, content) if isinstance(earlier, DelimitedFile) else None
+        self.layout = layout = known or find_layout(content, options, self.place, notes)
         self.dialect = layout.body.dialect
         self.delimiter, self.left_out = self.dialect.delimiter, layout.left_out
         self.header = [cell.encode(errors="surrogateescape").decode(errors="replace") for cell in layout.header]
@@ -66,7 +71,7 @@ class DelimitedFile(LineFile):
             return Mark(self.options.decimal)
         votes: Counter[str] = Counter()
         for column in self.layout.body.kinds:
-            cells = (cell for cell in self.sample(column)[:_ROWS_FOR_MARK] if "." in cell or "," in cell)
+            cells = (cell for cell in self.sample(column)[:GUESSED_FROM] if "." in cell or "," in cell)
             marks = (mark for cell in cells if len(mark := numbers.marks_for(clean(cell))) == 1)
             votes.update(islice(marks, 1))
         if self.delimiter == ",":
@@ -96,13 +101,28 @@ class DelimitedPiece(Piece):
 
     def read(self, readings: Mapping[int, Reading]) -> Batch:
         file, data = self.file, self.file.data(self.number)
-        batch = self._parse(data, readings, file.layout.width, False) if self._may_be_regular(data) else None
-        if not batch or not self._is_regular(data, batch):
+        batch = self._read_regular(data, readings)
+        if batch is None:
             tidied = self._tidied(data)
             batch = self._parse(tidied.data, readings, len(file.header), True)
             assert batch
             batch.was_tidied, batch.left_out = True, tidied.left_out
         batch.may_have_totals = file.looks_for_totals and suspects.names_a_total(data, file.delimiter)
+        return batch
+
+    def _read_regular(self, data: bytes, readings: Mapping[int, Reading]) -> Batch | None:
+        """None if the piece must be tidied."""
+        layout = self.file.layout
+        if not self._may_be_regular(data):
+            return None
+        data, headers = trimmed(data, layout)
+        if self.file.delimiter == SPACES and any(gap in b"\n" + data for gap in (b"  ", b"\n ", b"\t")):
+            return None
+        batch = self._parse(data, readings, layout.width, False)
+        if batch is None or not self._is_regular(data, batch):
+            return None
+        if headers:
+            batch.left_out[REPEATED_HEADER] = headers
         return batch
 
     def cells(self, was_tidied: bool) -> list[Any]:
@@ -111,7 +131,7 @@ class DelimitedPiece(Piece):
         if was_tidied:
             table = self._arrow(self._tidied(data).data, types, width, is_tidied=True)
         else:
-            table = self._arrow(data, types, self.file.layout.width, is_tidied=False)
+            table = self._arrow(trimmed(data, self.file.layout)[0], types, self.file.layout.width, is_tidied=False)
         return [arrow.whole(column) for column in table.columns[:width]]
 
     def lines(self, delimiter: str, rows: int) -> Any:
@@ -205,13 +225,10 @@ class DelimitedPiece(Piece):
 
     def _may_be_regular(self, data: bytes) -> bool:
         file = self.file
-        comment = ("#" if file.options.comment is None else file.options.comment).encode()
+        comment = file.options.comment_mark.encode()
         if comment and comment in data and re.search(rb"(?:^|[\r\n]) *" + re.escape(comment), data):
             return False
-        if any(line in data for line in file.layout.lookalikes):
-            return False
-        is_spaced_out = file.delimiter == SPACES and any(gap in b"\n" + data for gap in (b"  ", b"\n ", b"\t"))
-        return not is_spaced_out and self.number not in file.totals
+        return self.number not in file.totals and not any(line in data for line in file.layout.lookalikes)
 
     def _is_regular(self, data: bytes, batch: Batch) -> bool:
         """Whether Arrow's rows are the right ones: no quote ran on, and no row is blank or a header."""

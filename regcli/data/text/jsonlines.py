@@ -5,16 +5,20 @@ from __future__ import annotations
 import codecs
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
+import orjson
 import pyarrow as pa
 import pyarrow.json
 
 from regcli import limits
 from regcli.data import arrow
+from regcli.data.cells import numbers
 from regcli.data.cells.reading import Reading
 from regcli.data.content import Content, keep, undecodable
 from regcli.data.file import Batch, Piece, Share
@@ -22,11 +26,15 @@ from regcli.data.names import Names
 from regcli.data.options import InputOptions
 from regcli.data.scratch import Scratch
 from regcli.data.text.lines import LineFile
+from regcli.data.text.records import holds
 from regcli.errors import DataError, EmptyError
 from regcli.notes import quoted
 from regcli.numeric.arrays import Integers
 
 _ROWS_FOR_NAMES = 1000
+# Each is one more search of the text, so with many it is quicker to parse it.
+_MOST_KEYS_COUNTED = 15
+_LONG_NUMBER = "1" * 19
 _BETWEEN_OBJECTS = re.compile(r"[\s,\[\]]*")
 
 
@@ -34,8 +42,34 @@ def _cell(value: Any) -> str:
     return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
 
 
+def _spelled_together(values: list[Any]) -> str:
+    """As the json module spells them. orjson is far quicker, but has its own way with exponents and NaN."""
+    with suppress(orjson.JSONEncodeError):
+        text = orjson.dumps(values).decode()
+        if "e" not in text and "0.0000" not in text and ("n" not in text or text.count("n") == values.count(None)):
+            return text
+    return json.dumps(values, separators=(",", ":"))
+
+
+def _has_only(keys: Iterable[str], data: bytes) -> bool:
+    """A quick proof that no other key occurs: these account for every colon that follows a quote."""
+    if b"\\" in data or b"\t" in data or holds(data, b" :"):
+        return False
+    return sum(data.count(f'"{key}":'.encode(errors="replace")) for key in keys) == data.count(b'":')
+
+
 def _column(rows: Sequence[dict[str, Any]], name: str) -> Any:
-    return arrow.from_strings([_cell(row.get(name)) for row in rows])
+    import pyarrow.compute as pc
+
+    values = [row.get(name) for row in rows]
+    types = set(map(type, values))
+    if types == {str}:
+        return arrow.from_strings(values)  # type: ignore[arg-type]
+    if not values or types & {str, list, dict}:
+        return arrow.from_strings(list(map(_cell, values)))
+    # Numbers and logicals hold no comma, so they can be spelled all at once.
+    text = _spelled_together(values)[1:-1].replace("null", "")
+    return pc.split_pattern(arrow.from_strings([text]), ",").values
 
 
 def _arrow_type(reading: Reading) -> Any:
@@ -82,7 +116,7 @@ class JsonLinesFile(LineFile):
         super().__init__(content, range(start, content.size), options.piece_bytes, None)
         self._sample: list[dict[str, Any]] = []
         for number in self.numbers(Share()):
-            self._sample += _JsonPiece(self, number).objects(_ROWS_FOR_NAMES).values()
+            self._sample += islice(_JsonPiece(self, number).each_object(), _ROWS_FOR_NAMES)
             if len(self._sample) >= _ROWS_FOR_NAMES:
                 break
         self._has_all_columns = len(self._sample) < _ROWS_FOR_NAMES
@@ -98,8 +132,8 @@ class JsonLinesFile(LineFile):
         if not self._has_all_columns:
             keys = dict.fromkeys(self.header)
             for number in self.numbers(Share()):
-                for row in _JsonPiece(self, number).objects().values():
-                    keys.update(row)
+                if len(keys) > _MOST_KEYS_COUNTED or not _has_only(keys, self.data(number)):
+                    keys |= dict.fromkeys(chain.from_iterable(_JsonPiece(self, number).objects()))
             self.header, self._has_all_columns = list(keys), True
             self.names = Names(self.header, self.label)
 
@@ -125,23 +159,31 @@ class _JsonPiece(Piece):
     def line_numbers(self, rows: int) -> Integers:
         return self.file.line_numbers(self.number, range(rows))
 
-    def objects(self, most: int = -1) -> dict[int, dict[str, Any]]:
-        """By the number of lines before each."""
-        objects: dict[int, dict[str, Any]] = {}
+    def objects(self) -> list[dict[str, Any]]:
+        data = self.file.data(self.number)
+        # orjson is several times quicker, but refuses NaN and rounds a whole number of more than 64 bits.
+        with suppress(orjson.JSONDecodeError):
+            if _LONG_NUMBER not in numbers.shape_of(data.decode()):
+                objects = list(map(orjson.loads, filter(bytes.strip, data.splitlines())))
+                if set(map(type, objects)) <= {dict}:
+                    return objects
+        return list(self.each_object())
+
+    def each_object(self) -> Iterator[dict[str, Any]]:
         for line, text in enumerate(self.file.data(self.number).splitlines()):
-            if len(objects) == most:
-                break
-            if text.strip():
-                try:
-                    objects[line] = json.loads(text)
-                    objects[line].keys()
-                except (ValueError, AttributeError, RecursionError):
-                    place = self.file.place(self.file.first_line(self.number) + line)
-                    raise DataError(
-                        f"{place} is not a whole JSON object: {quoted(text.decode(errors='replace'))}",
-                        "JSON Lines has one object to a line; jq -c writes that.",
-                    ) from None
-        return objects
+            if not text.strip():
+                continue
+            try:
+                value = json.loads(text)
+            except (ValueError, RecursionError):
+                value = None
+            if not isinstance(value, dict):
+                place = self.file.place(self.file.first_line(self.number) + line)
+                raise DataError(
+                    f"{place} is not a whole JSON object: {quoted(text.decode(errors='replace'))}",
+                    "JSON Lines has one object to a line; jq -c writes that.",
+                )
+            yield value
 
     def read(self, readings: Mapping[int, Reading]) -> Batch:
         data, header = self.file.data(self.number), self.file.header
@@ -158,9 +200,9 @@ class _JsonPiece(Piece):
         except pa.ArrowInvalid:
             pass
         # Values of mixed types, such as "n/a" among numbers, are read as the text that they would be in a CSV.
-        rows = list(self.objects().values())
+        rows = self.objects()
         return Batch({index: _column(rows, header[index]) for index in readings}, len(rows))
 
     def cells(self, was_tidied: bool) -> list[Any]:
-        rows = list(self.objects().values())
+        rows = self.objects()
         return [_column(rows, name) for name in self.file.header]

@@ -22,8 +22,8 @@ from regcli.notes import Notes, counted, quoted
 
 DELIMITERS = (",", ";", "\t", "|", SPACES)
 _BOM, _NO_DELIMITER = "\ufeff", "\x1f"
-_HEAD_BYTES, _HEAD_LINES, _TAIL_BYTES = 1 << 16, 30, 1 << 15
-_SAMPLE_ROWS = 300
+HEAD_BYTES, _HEAD_LINES, _TAIL_BYTES = 1 << 16, 30, 1 << 15
+SAMPLE_ROWS = 300
 _STEADY = 0.9
 
 
@@ -31,6 +31,8 @@ _STEADY = 0.9
 class Layout:
     body: Body
     header: list[str]
+    opening: bytes | None
+    """All that comes before the data, if that is the header alone."""
     span: range
     """The bytes of the data rows."""
     sample: list[list[str]]
@@ -97,7 +99,7 @@ def size_of(text: str) -> int:
 
 def _first_lines(content: Content, span: range) -> tuple[str, bool]:
     """Whole lines, and whether they are all there is."""
-    data = content.read(span.start, min(_HEAD_BYTES, len(span)))
+    data = content.read(span.start, min(HEAD_BYTES, len(span)))
     if records.count_lines(data) - data.count(b"\n#") < _HEAD_LINES:
         data = content.read(span.start, min(2 * limits.RECORD_BYTES, len(span)))
     is_whole = len(data) == len(span)
@@ -163,11 +165,8 @@ def _is_one_column(text: str, options: InputOptions, is_whole: bool) -> bool:
 def _refuse_other_table(above: Sequence[Record], body: Body, place: Callable[[Record], str]) -> None:
     def shape(record: Record) -> int:
         figures = sum(body.kind(cell) == "number" for cell in record.cells)
-        return (
-            0
-            if is_marked(record, body.options) or 2 * figures <= len(record.cells) or figures < 2
-            else len(record.cells)
-        )
+        is_row = figures >= 2 and 2 * figures > len(record.cells) and not is_marked(record, body.options)
+        return len(record.cells) if is_row else 0
 
     for width, run in groupby(above, shape):
         if width and len(rows := list(run)) > 2:
@@ -241,13 +240,14 @@ def find_layout(content: Content, options: InputOptions, place: Callable[[int], 
         notes.note(f"{content.label}: left out {rows}")
     data = [
         row
-        for row in (tail if is_whole else head.rows[first:])[:_SAMPLE_ROWS]
+        for row in (tail if is_whole else head.rows[first:])[:SAMPLE_ROWS]
         if body.fits(row.cells) and not body.is_comment(row)
     ]
     row_bytes = sum(len(row.text) for row in data) / len(data) if data else math.inf
     furniture = frozenset(record.text.strip() for record in head.rows[:first])
     fitting = (row for at, row in enumerate(head.rows[:first]) if at != header or body.votes(row.cells).figures)
     lookalikes = [row.text.strip().encode(errors="surrogateescape") for row in fitting if body.fits(row.cells)]
-    return Layout(
-        body, names, range(start, stop), [row.cells for row in data], tail, row_bytes, furniture, lookalikes, left_out
-    )
+    is_header_alone = (header, first) == (0, 1) and start <= HEAD_BYTES and not lookalikes
+    opening = content.read(0, start) if is_header_alone else None
+    sample = [row.cells for row in data]
+    return Layout(body, names, opening, range(start, stop), sample, tail, row_bytes, furniture, lookalikes, left_out)

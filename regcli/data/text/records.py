@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -43,15 +43,19 @@ class Malformed(Exception):
         self.line, self.message, self.hint = line, message, hint
 
 
+def reader(lines: Iterable[str], dialect: Dialect) -> Any:
+    """The cells of each record."""
+    quoting: Any = csv.QUOTE_MINIMAL if dialect.has_quotes else csv.QUOTE_NONE
+    return csv.reader(lines, delimiter=dialect.delimiter, skipinitialspace=True, quoting=quoting)
+
+
 def split(text: str, dialect: Dialect, strict: bool = True) -> Iterator[Record]:
     """Every record, slowly and with its line. `strict` refuses a quote that swallows the lines after it."""
     lines, delimiter = list(io.StringIO(text, newline="")), dialect.delimiter
     fed = [line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines] if delimiter == SPACES else lines
-    quoting: Any = csv.QUOTE_MINIMAL if dialect.has_quotes else csv.QUOTE_NONE
-    reader = csv.reader([*fed, ""], delimiter=delimiter, skipinitialspace=True, quoting=quoting)
-    start = 0
-    for cells in reader:
-        stop = reader.line_num
+    rows, start = reader([*fed, ""], dialect), 0
+    for cells in rows:
+        stop = rows.line_num
         if start < len(lines):
             record = Record(cells, start, "".join(lines[start:stop]))
             if strict and stop - start > 1:
@@ -94,6 +98,17 @@ def line_starts(data: bytes) -> Integers:
     if b"\r" in data:
         ends |= (array == _RETURN) & ~np.append(ends[1:], False)
     return np.append(0, np.flatnonzero(ends) + 1)
+
+
+def holds(data: bytes, word: bytes) -> bool:
+    """As `word in data`, which is slow and keeps the other threads waiting."""
+    if word[:1] not in data:
+        return False
+    letters = np.frombuffer(data, np.uint8)
+    starts = np.flatnonzero(letters[: 1 - len(word)] == word[0])
+    for distance, letter in enumerate(word[1:], 1):
+        starts = starts[letters[starts + distance] == letter]
+    return bool(len(starts))
 
 
 def has_blank_row(data: bytes, delimiter: str) -> bool:

@@ -3,43 +3,33 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-
-import numpy as np
+from collections.abc import Iterable, Sequence
 
 from regcli.data import arrow
 from regcli.data.cells import numbers
 from regcli.data.names import clean
 from regcli.data.text.layout import Layout, size_of
-from regcli.data.text.records import is_blank
+from regcli.data.text.records import holds, is_blank
 
 _SUM = r"(?:sub|grand|overall)?[- ]?total(?:s|e|t)?|totaal|(?:zwischen|gesamt)?summe|(?:ins)?gesamt(?:ergebnis)?"
 NAMED_SUM = rf"(?i)^\s*(?:{_SUM})\b|\b(?:{_SUM}):?\s*$"
 """Anywhere in a table. It serves both Python and Arrow."""
 JUST_SUM = re.compile(rf"(?i)(?:{_SUM}|sum|suma|somme)(?: \(.*\)| général| general)?:?")
-JUST_MEAN = re.compile(r"(?i)(?:average|avg|mean|mittelwert|durchschnitt|moyenne)\.?:?")
-_CLOSING_NAME = re.compile(rf"(?i)\b(?:{_SUM}|sum|suma|somme|all|overall)\b|{JUST_MEAN.pattern[4:]}")
+_MEAN = r"(?:average|avg|mean|mittelwert|durchschnitt|moyenne)\.?:?"
+JUST_MEAN = re.compile(f"(?i){_MEAN}")
+_CLOSING_NAME = re.compile(rf"(?i)\b(?:{_SUM}|sum|suma|somme|all|overall)\b|{_MEAN}")
 _MOST_CLOSING_ROWS, _ROWS_ADDED, _COLUMNS_ADDED, _LEAST_SHARE = 3, 30, 20, 0.9
+ROWS_NEEDED = _MOST_CLOSING_ROWS + _ROWS_ADDED
+"""Of a layout's tail."""
 
 
 def is_closing_name(cell: str) -> bool:
     return bool(_CLOSING_NAME.search(cell))
 
 
-def _holds(data: bytes, word: bytes) -> bool:
-    """As `word in data`, which is slow and keeps the other threads waiting."""
-    if word[:1] not in data:
-        return False
-    letters = np.frombuffer(data, np.uint8)
-    starts = np.flatnonzero(letters[: 1 - len(word)] == word[0])
-    for distance, letter in enumerate(word[1:], 1):
-        starts = starts[letters[starts + distance] == letter]
-    return bool(len(starts))
-
-
 def names_a_total(data: bytes, delimiter: str) -> bool:
     parts = (b"otal", b"OTAL", *((b"umme", b"esamt") if delimiter == ";" else ()))
-    if not any(_holds(data, part) for part in parts):
+    if not any(holds(data, part) for part in parts):
         return False
     ends = rf'[\x{ord(delimiter):02x}"\r\n]'
     pattern = rf"(?i)(?:^|{ends})\s*(?:{_SUM})\b|\b(?:{_SUM}):? *{ends}"
@@ -52,20 +42,29 @@ def _value(cell: str) -> float:
     return numbers.value_of(cell, marks[0]) if marks else 0.0
 
 
+def _outweighs(figure: float, others: Iterable[str]) -> bool:
+    """Whether it is greater than each of them, and about their sum or more."""
+    total = 0.0
+    for other in others:
+        value = abs(_value(other))
+        total += value
+        if not (figure > value and figure > _LEAST_SHARE * total):
+            return False
+    return total > 0
+
+
 def _may_be_total(cells: Sequence[str], above: Sequence[Sequence[str]], layout: Layout) -> bool:
     """It has a total's name, or a gap where a name would be, or a figure that the rows beside it fall short of."""
-    kinds, cells = layout.body.kinds, cells[: layout.body.width]
-    columns = [
-        [clean(row[index]) for row in above if index < len(row)] for index in range(min(len(cells), _COLUMNS_ADDED))
-    ]
-    for index, (cell, column) in enumerate(zip(map(clean, cells), columns, strict=False)):
-        if kinds.get(index) == "number" and (figure := abs(_value(cell))):
-            values = [abs(_value(other)) for other in column]
-            if figure > max(values, default=0) and figure > _LEAST_SHARE * sum(values) > 0:
-                return True
-        elif (not cell and kinds.get(index) != "number" and all(column)) or (
-            is_closing_name(cell) and cell not in column
-        ):
+    for index, cell in enumerate(map(clean, cells[: min(layout.body.width, _COLUMNS_ADDED)])):
+        column = (clean(row[index]) for row in above if index < len(row))
+        is_number = layout.body.kinds.get(index) == "number"
+        if is_number and (figure := abs(_value(cell))):
+            is_suspect = _outweighs(figure, column)
+        elif not cell:
+            is_suspect = not is_number and all(column)
+        else:
+            is_suspect = is_closing_name(cell) and cell not in column
+        if is_suspect:
             return True
     return False
 

@@ -144,22 +144,23 @@ def _judge_all(judged: Sequence[_Suspect], after: Floats, columns: Sequence[int]
         parts = [so_far - start for start in (starts[0], *starts[1:][-_MOST_STARTS:])]
         if not suspect.is_closing:
             parts.append(befores[at + 1] if at + 1 < len(befores) else after)
-            parts += [sum(befores[1:], after)] if not at else []
+        if not suspect.is_closing and at == 0:
+            below = sum(befores[1:], after)
             # The rows that are suspects only for being last belong to the sum of one that is first.
             last = (each.sums() for each in judged if each.is_closing and not each.name)
-            parts += [sum(last, parts[-1])] if not at else []
+            parts += [below, sum(last, below)]
         _judge(suspect, [_match(suspect, columns, part) for part in parts], file)
-        so_far = so_far if suspect.is_total else so_far + suspect.sums()
-        starts += [so_far] if suspect.is_total else []
+        if suspect.is_total:
+            starts.append(so_far)
+        else:
+            so_far = so_far + suspect.sums()
 
 
 def _inner_totals(inner: Sequence[_Suspect]) -> Iterator[_Suspect]:
     """Among many rows of one name, a few may add up by chance."""
     judged = [each for each in inner if each.figures is not None]
-    rows, totals = (
-        Counter(each.name for each in judged),
-        Counter(each.name for each in judged if each.is_total or each.is_doubtful),
-    )
+    rows = Counter(each.name for each in judged)
+    totals = Counter(each.name for each in judged if each.is_total or each.is_doubtful)
     is_usual = 2 * totals.total() >= len(judged)
     return (
         each for each in inner if (2 * totals[each.name] >= rows[each.name] > 0) or (is_usual and not rows[each.name])
