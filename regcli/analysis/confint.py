@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.polynomial import Polynomial
 
 from regcli.analysis.table import ResultTable
 from regcli.errors import DataError, UsageError
@@ -13,6 +14,10 @@ from regcli.numeric.arrays import Floats
 from regcli.numeric.distributions import t_critical
 
 _STEPS_TO_THE_EDGE, _MOST_STEPS = 5, 9
+# With so many rows refits are slow and most profiles nearly straight, so R's points can be read off a curve.
+_MANY_ROWS = 50_000
+# The most that these terms may add to the signed root at the edge. The next is then below a millionth or so.
+_SLIGHT_CUBIC, _SLIGHT_QUARTIC = 3e-3, 5e-5
 
 
 def wald_critical(fit: Fit, level: float) -> float:
@@ -67,6 +72,33 @@ def _profile_bounds(fitted: FitWithRows, level: float, notes: Notes) -> Floats:
     return bounds
 
 
+def _signed_root(fitted: FitWithRows, column: int, value: float, start: Floats) -> tuple[float, Floats]:
+    """With one coefficient held at a value and the others refitted. Gives all the coefficients too."""
+    fit = fitted.fit
+    refit = fit.estimator.refit_holding(fitted, column, value, start)
+    coefficients = np.nan_to_num(refit.solution.coefficients)
+    coefficients[column] = value
+    root = math.sqrt(max(refit.loss - fit.statistics.loss, 0) / fit.dispersion)
+    return math.copysign(root, value - fit.coefficients[column]), coefficients
+
+
+def _smooth_profile(fitted: FitWithRows, column: int, edge: float) -> Polynomial | None:
+    """The signed root by the distance from the estimate, from four refits. None unless a cubic would nearly do."""
+    fit = fitted.fit
+    estimates, root = np.nan_to_num(fit.coefficients), fit.covariance_root
+    # To first order, the other coefficients follow by their regression on this one.
+    following = root @ root[column] / (root[column] @ root[column])
+    distances, roots = edge * fit.std_errors[column] * np.array([-1, -0.5, 0.5, 1]), []
+    for distance in distances:
+        start = estimates + distance * following
+        try:
+            roots.append(_signed_root(fitted, column, start[column], start)[0])
+        except DataError:
+            return None
+    curve = Polynomial.fit([0, *distances], [0, *roots], 4)
+    return curve if abs(curve.coef[3]) < _SLIGHT_CUBIC and abs(curve.coef[4]) < _SLIGHT_QUARTIC else None
+
+
 def _profile(fitted: FitWithRows, column: int, reach: float) -> tuple[Floats, Floats]:
     """Values of one coefficient, and the signed root at each with the others refitted."""
     fit, data = fitted.fit, fitted.frame.data
@@ -74,19 +106,20 @@ def _profile(fitted: FitWithRows, column: int, reach: float) -> tuple[Floats, Fl
     is_normal = math.isinf(fit.df_test) and math.isinf(fit.family.theta)
     edge = t_critical(reach, math.inf if is_normal else max(data.rows - fit.design.width, 1))
     estimate, stride = fit.coefficients[column], edge / _STEPS_TO_THE_EDGE * fit.std_errors[column]
+    smooth = _smooth_profile(fitted, column, edge) if data.rows >= _MANY_ROWS else None
     points = {estimate: 0.0}
     for sign in (-1, 1):
         start = np.nan_to_num(fit.coefficients)
         for step in range(1, _MOST_STEPS + 1):
             value = estimate + sign * step * stride
-            try:
-                refit = fit.estimator.refit_holding(fitted, column, value, start)
-            except DataError:
-                break
-            # Each refit starts from the means of the one before.
-            start = np.nan_to_num(refit.solution.coefficients)
-            start[column] = value
-            points[value] = sign * math.sqrt(max(refit.loss - fit.statistics.loss, 0) / fit.dispersion)
+            if smooth is not None:
+                points[value] = float(smooth(value - estimate))
+            else:
+                try:
+                    # Each refit starts from the means of the one before.
+                    points[value], start = _signed_root(fitted, column, value, start)
+                except DataError:
+                    break
             if abs(points[value]) >= edge:
                 break
     values, roots = np.array(sorted(points.items())).T
