@@ -116,3 +116,9 @@ def test_no_sentence_or_interval_reads_a_separated_term(regcli):
     assert not re.search(r"suits the data|e\\?\+\d{3} ", page)
     ends = regcli("report", GRID, *model, "-f", "json").column("coefficients", "conf_high")
     assert [end is not None for end in ends] == [False, True, False, False]
+
+
+def test_a_condition_that_never_holds_is_passed_over(regcli):
+    sentences = "".join(reading(regcli, "a > b ~ I(a > 1e9) * y", "--family", "binomial", "--link", "probit"))
+    assert "per rise of" in sentences
+    assert "1e9" not in sentences and "1e+09" not in sentences

@@ -5,7 +5,7 @@ import pytest
 from conftest import GRID, same_numbers, table_of
 from scipy.stats import shapiro
 
-from regcli.analysis import anova
+from regcli.analysis import anova, confint
 from regcli.analysis.added_last import AddedLast
 from regcli.analysis.diagnostics.shapiro_wilk import statistic_and_p_value
 from regcli.analysis.margins import averages
@@ -116,3 +116,22 @@ def test_the_periods_of_many_small_groups_do_not_pile_up():
         total += PeriodSums([(np.zeros(1), np.ones((1, 1)))])
     assert len(total.pieces) < 100
     assert total.merged()[1][0, :2].tolist() == [501, 1]
+
+
+@pytest.mark.parametrize(("formula", "are_all_smooth"), [("y > x ~ x + g", True), ("y > 2 * x ~ x + rare", False)])
+def test_a_smooth_profile_takes_four_refits(regcli, write, monkeypatch, calls_of, formula, are_all_smooth):
+    y, x = np.random.default_rng(1).normal(size=(2, 4000)).round(3)
+    write(table_of(y=y, x=x / 4, g=np.arange(4000) % 2, rare=np.arange(4000) < 9))
+    command = ("confint", "data.csv", formula, "--family", "binomial", "-f", "json")
+    exact = regcli(*command).json
+    monkeypatch.setattr(confint, "_MANY_ROWS", 1)
+    refits = calls_of(confint, "_signed_root")
+    same_numbers(regcli(*command).json, exact, 1e-6)
+    assert (len(refits) == 3 * 4) == are_all_smooth
+
+
+def test_medians_are_the_same_a_few_at_a_time(regcli, monkeypatch):
+    command = ("predict", GRID, "y ~ a + b + gappy", "--at", "a=median", "--at", "gappy=median")
+    together = regcli(*command).out
+    monkeypatch.setattr("regcli.model.baseline._MEDIANS_AT_ONCE", 2)
+    assert regcli(*command).out == together

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from regcli.analysis.confint import profiles_by_default
+from regcli.analysis.term_inputs import inputs_by_term
 from regcli.analysis.words.averages import average_readings
 from regcli.analysis.words.reader import Reader, coefficient_reader, is_overdispersed, response_reader
 from regcli.design.lags import inputs_of
@@ -23,8 +24,9 @@ _WITH_THE_DATA = "regcli effects, given the data, reads"
 
 def _terms(fit: Fit, reader: Reader, fitted: FitWithRows | None) -> Iterator[str]:
     design, main = fit.design, fit.formula.main
-    names = [{each for label in term for each in inputs_of(main.variables[label])} for term in main.terms]
-    uses = Counter(name for group in (*names, *map(inputs_of, main.offsets)) for name in group)
+    names = inputs_by_term(fit.formula).values()
+    uses = Counter(name for own in names for name in own)
+    uses.update(each.name for offset in main.offsets for each in inputs_of(offset))
     unread, read = [], 0
     for term, label, columns, own in zip(main.terms, main.labels, design.term_columns, names, strict=True):
         if label in fit.separated:

@@ -86,10 +86,8 @@ class _Endings(NamedTuple):
 
 def _endings(fitted: FitWithRows) -> _Endings:
     spec = fitted.fit.spec
-    ordered, reach = (
-        table_in_order(spec, fitted.frame.table),
-        max((each.steps for each in spec.lagged_inputs), default=0),
-    )
+    ordered = table_in_order(spec, fitted.frame.table)
+    reach = max((each.steps for each in spec.lagged_inputs), default=0)
     tails = partial(_tails, spec.panel, reach)
     rows = tails(ordered.data.collect(tails))
     lasts = _run_ends(spec.panel, rows)

@@ -6,7 +6,6 @@ import contextlib
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -60,10 +59,8 @@ class ModelReport:
 
 def _coefficients(fit: Fit) -> ResultTable:
     """An estimate that is running off gets no interval."""
-    tests = summary.coefficients(fit)
     bounds = confint.intervals(fit, np.where(fit.is_meaningful, confint.wald_bounds(fit, 0.95), np.nan))
-    rows: list[Sequence[Any]] = [(*test, *ends[2:]) for test, ends in zip(tests.rows, bounds.rows, strict=True)]
-    return ResultTable([*tests.columns, *bounds.columns[2:]], rows)
+    return summary.coefficients(fit).beside(bounds.only("conf_low", "conf_high"))
 
 
 def model_report(

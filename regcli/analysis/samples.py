@@ -71,6 +71,12 @@ class _Reweighting:
     ) -> Iterator[tuple[Part, T]]:
         raise NotImplementedError("the rows of a sample have no order")
 
+    def fetch(self, parts: Sequence[Part]) -> Chunk:
+        raise NotImplementedError("a sample is not split into groups")
+
+    def apart(self, groups: Sequence[Sequence[Part]]) -> tuple[Executor, list[Part]]:
+        raise NotImplementedError("a sample is not split into groups")
+
 
 def _on_drawn(work: Callable[[ModelRows], T], draws: Callable[[ModelRows], Integers], rows: ModelRows) -> T:
     """Rows that were derived from a sample have its weights already."""

@@ -21,6 +21,17 @@ from regcli.model.spec import is_column, require_columns
 from regcli.notes import Notes, counted, listed
 
 
+def without_lags(texts: Sequence[str], refusal: str) -> tuple[Node, ...]:
+    """The conditions, parsed. `refusal` is the message for one that looks back."""
+    conditions = tuple(map(parse, texts))
+    for node in conditions:
+        check_calls(node)
+        for part in node.walk():
+            if traits(part).looks_back:
+                fail(part, refusal)
+    return conditions
+
+
 def _chosen(conditions: Sequence[Node], scope: Scope, chunk: Chunk) -> tuple[Chunk, Account]:
     keep, account = select(chunk, Gaps(), conditions, scope)
     return chunk if keep is None else chunk.where(keep), account
@@ -32,13 +43,7 @@ class Subset:
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> Subset:
-        conditions = tuple(map(parse, texts))
-        for node in conditions:
-            check_calls(node)
-            for part in node.walk():
-                if traits(part).looks_back:
-                    fail(part, "an earlier value needs --time, which only the commands with a formula take")
-        return cls(conditions)
+        return cls(without_lags(texts, "an earlier value needs --time, which only the commands with a formula take"))
 
     @property
     def names(self) -> list[str]:

@@ -18,15 +18,16 @@ from regcli.data.cells.column_type import Use
 from regcli.data.cells.reading import Reading
 from regcli.data.chunk import Chunk
 from regcli.data.source import Source
+from regcli.design.design import rows_per_part
 from regcli.design.functions import traits
-from regcli.design.scope import Scope, check_calls
+from regcli.design.scope import Scope
 from regcli.design.uses import strictest, uses_in
 from regcli.engine.dataset import Dataset
 from regcli.engine.groups import Key
 from regcli.engine.load import Table
 from regcli.engine.rows import Gathering
 from regcli.errors import EmptyError, FormulaError, TwinError
-from regcli.formula.parser import fail, parse
+from regcli.formula.parser import parse
 from regcli.formula.syntax import LINE, Name, Node, all_of
 from regcli.model.estimators.estimator import Ability
 from regcli.model.history.records import Clock
@@ -34,16 +35,6 @@ from regcli.model.history.scoring import Scorer, tilt, typical_predictor
 from regcli.model.model_set import Model, ModelSet, made_up_rows, require_inputs
 from regcli.model.spec import is_column, require_columns
 from regcli.notes import Notes, listed
-
-
-def parse_subset(texts: Sequence[str]) -> list[Node]:
-    conditions = list(map(parse, texts))
-    for node in conditions:
-        check_calls(node)
-        for part in node.walk():
-            if traits(part).looks_back:
-                fail(part, "the --subset of check cannot use lags")
-    return conditions
 
 
 def _can_evaluate(node: Node, scope: Scope, columns: Mapping[str, Reading]) -> bool:
@@ -140,7 +131,7 @@ class BatchScorer:
         self._session, self._plan = session, plan
         self.table = session.load(plan.source, plan.uses, may_be_empty=True)
         self._own_scope = Scope(self.table.dates)
-        self._own_scope.learn([*(plan.conditions if plan.is_own_subset else ())], self.table.data)
+        self._own_scope.learn(plan.conditions if plan.is_own_subset else (), self.table.data)
         self._own_column = own_column(models) if plan.has_outcomes or not models.spec.lagged_inputs else None
         left_out = {LINE, *session.by, *(() if plan.has_outcomes else models.spec.formula.response.names)}
         self._columns = [name for name in models.readings if name not in left_out]
@@ -174,11 +165,12 @@ class BatchScorer:
 
     def _score(self, model: Model, table: Table) -> ScoredGroup:
         summariser, rows = self._summariser(model), None
+        inputs = table.data.in_parts_of(rows_per_part(model.fit.design.dense_width))
         if self.rows:
-            data, sums = table.data.transform(partial(kept.keeping_rows, summariser))
+            data, sums = inputs.transform(partial(kept.keeping_rows, summariser))
             rows = self.rows.add(data, lambda chunk: chunk.columns)
         else:
-            sums = table.data.fold(summariser)
+            sums = inputs.fold(summariser)
         return ScoredGroup(model, sums, self._slope(sums.errors, rows))
 
     def _pass_over(self, table: Table, reason: str) -> None:

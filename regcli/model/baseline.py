@@ -31,8 +31,9 @@ from regcli.numeric.moments import Moments
 
 # Scores are capped so that one far value cannot pass for a shift.
 _CAP = 3.0
-_MOST_LEVELS_KEPT, _FIRST_ROWS = 50, 100
+_MOST_LEVELS_KEPT, _FIRST_ROWS = 50, 20
 _OVERDISPERSION_ALPHA = 0.01
+_MEDIANS_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,13 @@ class Baseline:
     """How many times the variance is what the family assumes, where that is clearly more than once."""
 
 
+def input_names(frame: Frame) -> list[str]:
+    """Constants such as pi are not columns."""
+    return [name for name in frame.spec.inputs if name in frame.table.readings]
+
+
 def describe_inputs(frame: Frame) -> Baseline:
-    names = [name for name in frame.spec.inputs if name in frame.table.readings]
+    names = input_names(frame)
 
     def summarise(chunk: ModelRows) -> list[Levels | Moments]:
         columns = map(chunk.with_weight().input, names)
@@ -110,12 +116,27 @@ def _value_counts(name: str, rows: ModelRows) -> Counter[float]:
     return Counter(dict(zip(values[commonest].tolist(), counts[commonest].tolist(), strict=True)))
 
 
+def _only_inputs(names: Sequence[str], rows: ModelRows) -> ModelRows:
+    return ModelRows({}, rows.rows).having(inputs={name: rows.input(name) for name in names})
+
+
+def _medians(data: Dataset[ModelRows], names: Sequence[str]) -> dict[str, float]:
+    medians = {}
+    for start in range(0, len(names), _MEDIANS_AT_ONCE):
+        some = names[start : start + _MEDIANS_AT_ONCE]
+        # Each median takes passes of its own, and a pass loads every column that the rows have.
+        narrow = data if len(some) == len(names) else data.derive(partial(_only_inputs, some))
+        for name in some:
+            medians[name] = float(quantiles(narrow, partial(ModelRows.input_numbers, name=name), [0.5])[0])
+    return medians
+
+
 def add_typical_values(baseline: Baseline, frame: Frame, with_medians: bool) -> None:
-    data = frame.weighted_data()
+    data, discrete = frame.weighted_data(), discrete_inputs(frame.design.formula)
+    if with_medians:
+        baseline.medians = _medians(data, list(baseline.ranges))
     for name in baseline.ranges:
-        if with_medians:
-            baseline.medians[name] = float(quantiles(data, partial(ModelRows.input_numbers, name=name), [0.5])[0])
-        if name in discrete_inputs(frame.design.formula):
+        if name in discrete:
             counts = data.fold(partial(_value_counts, name))
             baseline.commonest[name] = min(filter(math.isfinite, counts), key=lambda value: (-counts[value], value))
 
@@ -128,11 +149,10 @@ class FewValues:
 
     @classmethod
     def of(cls, numbers: Floats) -> FewValues:
-        few: set[float] = set()
         # The first few rows nearly always settle it.
-        for rest in (numbers[:_FIRST_ROWS], numbers):
-            while len(few) < 3 and len(rest := rest[~np.isnan(rest) & ~np.isin(rest, list(few))]):
-                few.add(float(rest[0]))
+        few, rest = {value for value in numbers[:_FIRST_ROWS].tolist() if not math.isnan(value)}, numbers
+        while len(few) < 3 and len(rest := rest[~np.isnan(rest) & ~np.isin(rest, list(few))]):
+            few.add(float(rest[0]))
         return cls(frozenset(few))
 
     def __add__(self, other: FewValues) -> FewValues:

@@ -26,7 +26,7 @@ from regcli.analysis.diagnostics.verdicts import (
     Subject,
     verdict_of,
 )
-from regcli.design.lags import inputs_of
+from regcli.analysis.term_inputs import inputs_by_term
 from regcli.formula.syntax import LINE, Name, spell_name
 from regcli.model.counts import counts_of, dispersion
 from regcli.model.estimators.estimator import Ability
@@ -254,11 +254,7 @@ class Assumptions:
 
     def _shared_columns(self, label: str) -> list[str]:
         """The columns that a term has in common with others, as powers and interactions do."""
-        main = self.fit.formula.main
-        columns = {
-            each: {each.name for variable in term for each in inputs_of(main.variables[variable])}
-            for each, term in zip(main.labels, main.terms, strict=True)
-        }
+        columns = inputs_by_term(self.fit.formula)
         related = [names for names in columns.values() if names & columns[label]]
         return (
             [name for name in self.fit.formula.predictor_columns if any(name in names for names in related)]

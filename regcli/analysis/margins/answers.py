@@ -23,6 +23,7 @@ from regcli.numeric.distributions import t_critical
 from regcli.numeric.tukey import tukey_critical, tukey_p_value
 
 SLOPE = "dY/dX"
+WITH_BOUNDS = ("estimate", "conf_low", "conf_high")
 _TESTS = ("statistic", "p_value")
 
 
@@ -33,6 +34,10 @@ class Answers:
     """For each answer, a label under each heading."""
     figures: dict[str, Floats]
     estimates: Estimates
+
+    def with_bounds(self) -> Floats:
+        """A row for each answer: its estimate and its two bounds."""
+        return np.array([self.figures[name] for name in WITH_BOUNDS]).T
 
     def table(self) -> ResultTable:
         names = list(self.figures)

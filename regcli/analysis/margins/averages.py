@@ -12,7 +12,7 @@ import numpy as np
 from regcli import limits
 from regcli.analysis.delta import Estimates
 from regcli.analysis.margins.constants import has_constant_differences, has_constant_slope
-from regcli.analysis.margins.focals import Focal, input_names
+from regcli.analysis.margins.focals import Focal
 from regcli.analysis.margins.parameters import parameters_of, with_absorbed
 from regcli.analysis.margins.parts import Inputs, Part, Scenario, SetRows
 from regcli.analysis.margins.slopes import rates
@@ -23,6 +23,7 @@ from regcli.design.design import Design
 from regcli.engine.dataset import Dataset
 from regcli.errors import DataError, UsageError
 from regcli.formula.terms import indicator
+from regcli.model.baseline import input_names
 from regcli.model.fit import Fit, FitWithRows, with_offset
 from regcli.model.logarithm import logarithm
 from regcli.model.rows import ModelRows
@@ -269,7 +270,7 @@ class Averaging:
         check_count(len(quantities) * self.groups)
         fitted, fit = self.fitted, self.fitted.fit
         steps = [focal.part for focal in self.focals if focal.part.step]
-        averager = _Averager(fit, self.scale, input_names(fitted), quantities, steps, self.over)
+        averager = _Averager(fit, self.scale, input_names(fitted.frame), quantities, steps, self.over)
         data = fitted.frame.weighted_data()
         sums = _linear_sums(averager, data) if self.scale.is_identity else data.fold(averager.sums)
         sums = sums.reshape(-1, sums.shape[-1])

@@ -11,11 +11,11 @@ import numpy as np
 from regcli import limits
 from regcli.analysis.delta import Estimates
 from regcli.analysis.margins.averages import Averaging, Quantity, check_count
-from regcli.analysis.margins.focals import Focal, input_names
+from regcli.analysis.margins.focals import Focal
 from regcli.analysis.margins.parts import Inputs, Part, Scenario, SetRows, Values
 from regcli.data.chunk import Column, picked
 from regcli.errors import UsageError
-from regcli.model.baseline import describe_inputs
+from regcli.model.baseline import describe_inputs, input_names
 from regcli.model.fit import Fit, FitWithRows
 from regcli.model.rows import ModelRows
 from regcli.numeric.arrays import Floats
@@ -30,7 +30,7 @@ def _typical_row(fitted: FitWithRows, focals: Sequence[Focal], factors: Sequence
     }
     changes |= {focal.part: np.array([focal.moments.mean]) for focal in focals if focal.moments}
     changes |= {values.part: picked(values.column, np.zeros(1, np.intp)) for values in factors}
-    return SetRows(fitted.fit, row, Inputs.of(row, input_names(fitted))).setting(changes, [])
+    return SetRows(fitted.fit, row, Inputs.of(row, input_names(fitted.frame))).setting(changes, [])
 
 
 def _columns_by_factors(fit: Fit, factors: Sequence[Values]) -> dict[tuple[int, ...], list[int]]:

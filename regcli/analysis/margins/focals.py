@@ -20,7 +20,7 @@ from regcli.engine.dataset import add_each
 from regcli.errors import DataError, UsageError
 from regcli.formula.syntax import Name, Node, is_chain_of, unspaced
 from regcli.formula.terms import indicator
-from regcli.model.baseline import FewValues
+from regcli.model.baseline import FewValues, input_names
 from regcli.model.fit import Fit, FitWithRows
 from regcli.model.rows import ModelRows
 from regcli.notes import listed
@@ -134,13 +134,9 @@ def _as_coded(values: Values, fit: Fit, first_row: Inputs) -> Values:
     return values
 
 
-def input_names(fitted: FitWithRows) -> list[str]:
-    return [name for name in fitted.fit.spec.inputs if name in fitted.frame.table.readings]
-
-
 def find_focals(fitted: FitWithRows) -> list[Focal]:
     """In the order of the formula."""
-    fit, data, names = fitted.fit, fitted.frame.weighted_data(), input_names(fitted)
+    fit, data, names = fitted.fit, fitted.frame.weighted_data(), input_names(fitted.frame)
     first_row = Inputs.of(data.first_row(), names)
     nothing = Inputs(first_row.columns.take(slice(0)))
     known: dict[Part, Focal] = {}
@@ -183,7 +179,7 @@ def refuse_absorbed(part: Part, fit: Fit, option: str) -> None:
 
 def named(typed: str, focals: Sequence[Focal], fitted: FitWithRows) -> list[Focal]:
     """By their own names, by a variable that they are in, or by a column that they read."""
-    fit, names = fitted.fit, input_names(fitted)
+    fit, names = fitted.fit, input_names(fitted.frame)
     columns = [Part(names[index]) for index in Names(names, "the model").candidates(typed)]
     nodes = [node for label, node in fit.formula.variables.items() if unspaced(label) == unspaced(typed)]
     found = [

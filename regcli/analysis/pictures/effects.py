@@ -9,7 +9,7 @@ from regcli.analysis.margins.answers import SLOPE, Answers
 from regcli.analysis.margins.averages import Averaging
 from regcli.analysis.margins.focals import is_date
 from regcli.analysis.margins.parts import Values
-from regcli.analysis.pictures.estimates import interval_panel
+from regcli.analysis.pictures.estimates import interval_panel, percent
 from regcli.analysis.pictures.picture import Band, Layer, Line, Panel, Picture, Points, first_of, grid_columns
 from regcli.numeric.arrays import Floats
 
@@ -20,8 +20,7 @@ _Rows = dict[tuple[str, ...], Floats]
 
 
 def _rows(answers: Answers) -> _Rows:
-    figures = np.array([answers.figures[name] for name in ("estimate", "conf_low", "conf_high")]).T
-    return dict(zip(map(tuple, answers.labels), figures, strict=True))
+    return dict(zip(map(tuple, answers.labels), answers.with_bounds(), strict=True))
 
 
 def _curve_axis(grid: Sequence[Values], headings: Sequence[str], averaging: Averaging) -> tuple[int, Values] | None:
@@ -71,7 +70,7 @@ def _listing(title: str, axis: str, rows: dict[str, Floats], reference: float | 
 
 
 def _picture(averaging: Averaging, panels: list[Panel], captions: list[str], level: float) -> Picture:
-    captions = [f"Intervals are at {100 * level:g}%.", *dict.fromkeys(captions)]
+    captions = [f"Intervals are at {percent(level)}.", *dict.fromkeys(captions)]
     return Picture(averaging.fitted.fit.formula.text, panels, grid_columns(len(panels)), captions)
 
 

@@ -64,7 +64,7 @@ def fitting_in(design: Design, names: Collection[str], most: int) -> tuple[list[
     return [name for name in design.names if name in chosen], captions
 
 
-def _percent(level: float) -> str:
+def percent(level: float) -> str:
     return f"{100 * level:.10g}%"
 
 
@@ -75,11 +75,9 @@ def coefficient_picture(fit: Fit, bounds: Floats, shown: Collection[str], level:
     captions = [f"There is no estimate to draw for {listed(lacking)}."] if lacking else []
     quantity = "Estimate"
     if are_ratios:
-        quantity, rows = (
-            _RATIOS.get(fit.family.link.name, "Ratio"),
-            {n: np.exp(row).tolist() for n, row in rows.items()},
-        )
-    panels, band = [], f"{_percent(level)} confidence interval"
+        quantity = _RATIOS.get(fit.family.link.name, "Ratio")
+        rows = {name: np.exp(row).tolist() for name, row in rows.items()}
+    panels, band = [], f"{percent(level)} confidence interval"
     for study in event_studies(fit.design, dict(rows), quantity, band, are_ratios):
         panels.append(study.panel)
         captions += study.captions
@@ -133,7 +131,7 @@ def _draws_panel(row: Mapping[str, Any], draws: Floats, level: float) -> Panel:
     density = np.exp(-(((x - row["estimate"]) / error) ** 2) / 2) / (error * np.sqrt(2 * np.pi))
     expected = density * len(draws) * (bars.edges[1] - bars.edges[0])
     layers: list[Layer] = [bars, Line(x, expected, 1, label="Normal curve from the standard error")]
-    for end, label in (("conf_low", f"{_percent(level)} percentile interval"), ("conf_high", "")):
+    for end, label in (("conf_low", f"{percent(level)} percentile interval"), ("conf_high", "")):
         layers.append(Line(np.full(2, row[end]), np.array([0.5, bars.heights.max()]), style="dashed", label=label))
     return Panel("", row["term"], "Samples", layers)
 

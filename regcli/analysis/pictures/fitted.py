@@ -24,11 +24,10 @@ from regcli.analysis.pictures.picture import (
 from regcli.analysis.pictures.response import ShownResponse
 from regcli.analysis.pictures.within import within_picture
 from regcli.analysis.predict import Predictor, Request, intervals_of
+from regcli.analysis.term_inputs import inputs_by_term
 from regcli.data.chunk import Chunk, Column
-from regcli.design.lags import inputs_of
 from regcli.engine.dataset import Dataset, largest
 from regcli.errors import UsageError
-from regcli.formula.parts import Formula
 from regcli.model.baseline import describe_inputs
 from regcli.model.estimators.target import MEAN
 from regcli.model.fit import FitWithRows, RowFit
@@ -166,18 +165,10 @@ def _panels(data: Dataset[ModelRows], views: _Views, has_log_x: bool) -> Iterato
             if isinstance(axis, Categories):
                 panel.x_names, x = axis.levels, np.arange(len(axis.levels), dtype=np.float64)
             else:
-                panel.x_is_date, x = (
-                    axis.is_date,
-                    axis.grid(-reach[line, 0], reach[line, 1], has_log_x or x_scale.is_log),
-                )
+                panel.x_is_date = axis.is_date
+                x = axis.grid(-reach[line, 0], reach[line, 1], has_log_x or x_scale.is_log)
             layers += views.curves(view, line, x)
         yield panel
-
-
-def _columns_of_terms(formula: Formula) -> list[set[str]]:
-    return [
-        {each.name for label in term for each in inputs_of(formula.variables[label])} for term in formula.main.terms
-    ]
 
 
 def _chosen_views(drawable: Sequence[Categories | Quantity], terms: Sequence[set[str]]) -> list[_View]:
@@ -238,7 +229,7 @@ def fitted_picture(fitted: FitWithRows, bands: Collection[str] | None = None, ha
     if formula.absorbed:
         return within_picture(fitted, bands is None or "confidence" in bands)
     model, response = Model(fit, describe_inputs(fitted.frame)), ShownResponse.of(fit)
-    inputs, terms = plotted_inputs(fitted, model.baseline), _columns_of_terms(formula)
+    inputs, terms = plotted_inputs(fitted, model.baseline), list(inputs_by_term(formula).values())
     in_terms = [each for each in inputs.values() if any(each.name in term for term in terms)]
     drawable = [each for each in in_terms if isinstance(each, Quantity) or len(each.levels) <= MOST_LEVELS]
     if not drawable:

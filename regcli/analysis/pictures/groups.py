@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import count
 
-from regcli.analysis.pictures.picture import Band, Layer, Line, Panel, Picture, Points
+from regcli.analysis.pictures.picture import Band, Layer, Line, Panel, Picture, Points, grid_columns
 from regcli.errors import UsageError
 
 _MOST_PANELS, _MOST_OWN_CAPTIONS = 64, 6
@@ -51,5 +51,5 @@ def joined(pictures: Mapping[str, Picture]) -> Picture:
         for panel in _recoloured(picture, known)
     ]
     first = max(pictures.values(), key=lambda picture: len(picture.panels))
-    columns = first.columns if len(first.panels) > 1 else min(len(panels), 2 if len(panels) == 4 else 3)
+    columns = first.columns if len(first.panels) > 1 else grid_columns(len(panels))
     return replace(first, panels=panels, columns=columns, captions=_captions(pictures))

@@ -9,9 +9,9 @@ from functools import partial
 
 import numpy as np
 
-from regcli.analysis.margins.answers import Answers, effects
+from regcli.analysis.margins.answers import WITH_BOUNDS, effects
 from regcli.analysis.margins.averages import Averaging
-from regcli.analysis.margins.focals import Focal, find_focals, input_names, is_absorbed, is_date
+from regcli.analysis.margins.focals import Focal, find_focals, is_absorbed, is_date
 from regcli.analysis.margins.parts import Inputs, Part, Values
 from regcli.analysis.words.reader import MOST_LEVELS_READ, Reader, is_overdispersed
 from regcli.data.cells.dates import spell_date
@@ -21,6 +21,7 @@ from regcli.engine.quantiles import quantiles
 from regcli.errors import DataError, UsageError
 from regcli.formula.syntax import Name
 from regcli.formula.terms import indicator
+from regcli.model.baseline import input_names
 from regcli.model.fit import Fit, FitWithRows
 from regcli.model.rows import ModelRows
 from regcli.notes import figure, listed
@@ -30,7 +31,6 @@ from regcli.numeric.links import LINKS, Link
 _MOST_PREDICTORS, _MOST_PLACES = 12, 4
 _SPREAD = (0.1, 0.5, 0.9)
 _LEVEL = 0.95
-_ENDS = ("estimate", "conf_low", "conf_high")
 
 
 def _first_levels(focal: Focal, most: int) -> Focal:
@@ -84,7 +84,7 @@ class _Teller:
             return values
         fitted = self.averaging.fitted
         found = quantiles(
-            fitted.frame.weighted_data(), partial(_numbers, self.fit, input_names(fitted), focal.part), _SPREAD
+            fitted.frame.weighted_data(), partial(_numbers, self.fit, input_names(fitted.frame), focal.part), _SPREAD
         )
         places = dict(zip(map(self._spell(focal), found.tolist()), found.tolist(), strict=True))
         return Values(focal.part, list(places), np.array(list(places.values())))
@@ -119,7 +119,7 @@ class _Teller:
         share, width = -first.values / rise.values, x[-1] - x[0]
         gradients = -width * (first.gradients + share * rise.gradients) / rise.values
         figures = replace(first, values=x[0] + share * width, gradients=gradients).columns(_LEVEL)
-        at, *ends = (float(figures[name][0]) for name in _ENDS)
+        at, *ends = (float(figures[name][0]) for name in WITH_BOUNDS)
         if low < at < high:
             spell, has_interval = self._spell(focal), not is_overdispersed(self.fit, self.reader.baseline)
             interval = f" (95% interval {' to '.join(map(spell, ends))})" if has_interval else ""
@@ -128,7 +128,7 @@ class _Teller:
 
     def sentences(self, focal: Focal) -> Iterator[str]:
         read = _first_levels(focal, MOST_LEVELS_READ + 1)
-        for level, row in enumerate(_rows(effects(self.averaging, [read], [], _LEVEL)), 1):
+        for level, row in enumerate(effects(self.averaging, [read], [], _LEVEL).with_bounds(), 1):
             change, step = self._change(focal, level)
             if np.isfinite(row).all():
                 yield f"Over all rows, {change}, expect {self.reader.outcome(*(row * step))}."
@@ -148,10 +148,6 @@ class _Teller:
                 yield from self._turn(focal)
 
 
-def _rows(answers: Answers) -> Floats:
-    return np.array([answers.figures[name] for name in _ENDS]).T
-
-
 def average_readings(fitted: FitWithRows, reader: Reader, scale: Link, terms: Sequence[str]) -> Iterator[str]:
     """For the predictors in these terms. Those of i() have sentences of their own, and a separated one has none."""
     teller, main = _Teller(Averaging(fitted, scale, find_focals(fitted)), reader), fitted.fit.formula.main
@@ -160,7 +156,8 @@ def average_readings(fitted: FitWithRows, reader: Reader, scale: Link, terms: Se
     for focal in teller.averaging.focals:
         own = {main.labels[at] for at in teller.terms_of(focal)}
         in_offset = any(map(focal.part.is_in, main.offsets))
-        if own & set(terms) and not (own & unread or in_offset or is_absorbed(focal.part, fitted.fit)):
+        is_constant = focal.levels is not None and len(focal.levels.labels) < 2
+        if own & set(terms) and not (own & unread or in_offset or is_constant or is_absorbed(focal.part, fitted.fit)):
             focals.append(focal)
     for focal in focals[:_MOST_PREDICTORS]:
         try:

@@ -65,12 +65,14 @@ def command(
     from regcli.analysis.check.findings import FAIL
     from regcli.analysis.check.rules import check_ignorable, parse_rule
     from regcli.analysis.check.verdict import judge
+    from regcli.analysis.subset import without_lags
     from regcli.cli import checking
-    from regcli.cli.batch import BatchScorer, parse_subset, plan_batch
+    from regcli.cli.batch import BatchScorer, plan_batch
     from regcli.cli.output import Result
     from regcli.cli.pages import PageWriter
 
-    output, parsed, conditions = session.output, [parse_rule(rule) for rule in rules], parse_subset(subset)
+    output, parsed = session.output, [parse_rule(rule) for rule in rules]
+    conditions = without_lags(subset, "the --subset of check cannot use lags")
     if model == data == "-":
         raise UsageError("only one input can be standard input")
     if rows and output.form() == "eml":

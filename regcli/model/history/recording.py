@@ -11,6 +11,7 @@ from itertools import zip_longest
 import numpy as np
 
 from regcli.data.chunk import Chunk
+from regcli.design.design import rows_per_part
 from regcli.design.scope import Scope
 from regcli.engine.dataset import add_each, largest
 from regcli.engine.load import Table
@@ -221,7 +222,8 @@ class Recorder:
         conditions, scope = fit.spec.conditions, fit.evaluator.scopes.subset
         scorer = Scorer(fit, baseline.overdispersion, conditions, scope, self._origin, is_own=True)
         summarise = _Summariser(scorer, baseline, self._clock, self._time, self._columns)
-        sums, numbers, whole, of_inputs = fitted.frame.table.data.fold(summarise, add_each)
+        data = fitted.frame.table.data.in_parts_of(rows_per_part(fit.design.dense_width))
+        sums, numbers, whole, of_inputs = data.fold(summarise, add_each)
         periods, table = sums.periods.merged()
         errors = _error_history(sums.scores, table)
         shared = replace(sums, periods=PeriodSums([(periods, table[:_SHARED].copy())]))
