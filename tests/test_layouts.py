@@ -278,9 +278,10 @@ def test_a_later_file_of_a_folder_is_read_as_it_would_be_alone(regcli, write, mo
 )
 def test_headers_and_spaces_go_in_bulk_as_they_would_row_by_row(regcli, write, monkeypatch, text):
     write(text)
-    found = regcli("predict", "data.csv", "y ~ x + line()", code=None)
+    formulas = ("y ~ x", "y ~ line()")
+    found = [regcli("predict", "data.csv", formula, code=None) for formula in formulas]
     monkeypatch.setattr("regcli.data.text.delimited.trimmed", lambda data, _: (data, 0))
-    assert found == regcli("predict", "data.csv", "y ~ x + line()", code=None)
+    assert found == [regcli("predict", "data.csv", formula, code=None) for formula in formulas]
 
 
 def test_columns_of_one_name_keep_their_own_cells_in_files_of_another_order(regcli, write):

@@ -31,8 +31,9 @@ def filled(cells: Sequence[str]) -> list[str]:
 def is_marked(record: Record, options: InputOptions) -> bool:
     """Whether it begins as a comment does, and not with #N/A."""
     mark = options.comment_mark
-    is_error_value = record.cells[0].startswith("#") and record.cells[0].upper() in ERROR_VALUES
-    return bool(mark) and record.text.lstrip(" ").startswith(mark) and not is_error_value
+    if not mark or not record.text.lstrip(" ").startswith(mark):
+        return False
+    return record.cells[0].upper() not in ERROR_VALUES
 
 
 @lru_cache(maxsize=1 << 12)

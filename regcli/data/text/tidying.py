@@ -87,7 +87,8 @@ class Tidier:
         )
 
     def _has_swallowed_rows(self, record: Record) -> bool:
-        if not any("\n" in cell or "\r" in cell for cell in record.cells) or self._width < 2:
+        cells = "".join(record.cells)
+        if ("\n" not in cells and "\r" not in cells) or self._width < 2:
             return False
         lines = records.split(record.text, Dialect(self._body.dialect.delimiter, has_quotes=False), strict=False)
         return all(
