@@ -82,6 +82,17 @@ def bounds(array: Any) -> Integers:
     return offsets - offsets[0]
 
 
+def with_odd_ends(array: Any) -> Integers:
+    """The places of the strings that are not ASCII from a letter or digit to another, and so may need cleaning."""
+    data = joined_bytes(array)
+    if not data or array.null_count or not data.isascii():
+        return np.arange(len(array))
+    edges, codes = bounds(array), np.frombuffer(data, np.uint8)
+    is_plain = np.array([chr(code).isalnum() for code in range(128)])
+    firsts, lasts = (is_plain[codes.take(places, mode="clip")] for places in (edges[:-1], edges[1:] - 1))
+    return np.flatnonzero(~(firsts & lasts))
+
+
 def cast_or_none(column: Any, arrow_type: Any) -> Any:
     """None unless every cell can be cast."""
     try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, repeat
 from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
@@ -36,11 +37,11 @@ class Factor:
     @classmethod
     def merging(cls, codes: Integers, labels: Sequence[str | None], kind: FactorKind = "text") -> Factor:
         """From labels that may repeat, or be None for missing."""
+        if len(distinct := set(labels)) == len(labels) and None not in distinct:
+            return cls(codes, list(labels), kind)  # type: ignore[arg-type]
         index: dict[str, int] = {}
         lookup = [-1 if label is None else index.setdefault(label, len(index)) for label in labels]
-        if len(index) < len(labels):
-            codes = np.array([*lookup, -1], dtype=np.int32).take(codes)
-        return cls(codes, list(index), kind)
+        return cls(np.array([*lookup, -1], dtype=np.int32).take(codes), list(index), kind)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -60,7 +61,7 @@ class Factor:
 
     def recode(self, index: Mapping[str, int]) -> Integers:
         """Each row's number in `index`, or -1."""
-        return self.lookup([index.get(level, -1) for level in self.levels], -1)
+        return np.fromiter(chain(map(index.get, self.levels, repeat(-1)), [-1]), np.intp).take(self.codes)
 
 
 Column = Floats | Factor

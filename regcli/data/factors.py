@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -115,7 +116,8 @@ class Levels:
 
     @classmethod
     def of(cls, factor: Factor, most: float = limits.LEVELS) -> Levels:
-        counts = {level: count for level, count in zip(factor.levels, factor.counts().tolist(), strict=True) if count}
+        sizes = factor.counts().tolist()
+        counts = dict(compress(zip(factor.levels, sizes, strict=True), sizes))
         ranks = dict(zip(factor.levels, factor.ranks, strict=True)) if factor.ranks else {}
         return cls(Counter(counts), ranks, factor.kind, most)
 

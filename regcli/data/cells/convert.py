@@ -49,7 +49,10 @@ def _encoded(cells: Any) -> tuple[Integers, list[str]]:
         cells = arrow.as_text(cells).dictionary_encode()
     indices = cells.indices if cells.indices.type == pa.int32() else cells.indices.cast(pa.int32())
     labels = cells.dictionary if cells.dictionary.type == pa.string() else arrow.as_text(cells.dictionary)
-    return arrow.to_numpy(indices, np.int32, -1), [clean(label or "") for label in labels.to_pylist()]
+    texts = labels.to_pylist()
+    for place in arrow.with_odd_ends(labels).tolist():
+        texts[place] = clean(texts[place] or "")
+    return arrow.to_numpy(indices, np.int32, -1), texts
 
 
 class _Converter:
@@ -243,9 +246,9 @@ class _Converter:
         counts = Factor(codes, labels).counts()
         self._count(counts.sum(), FILLED)
         is_usual = self.date_style in dates.ORDERS and not self.tokens.given
-        for code, (label, count) in enumerate(zip(labels, counts.tolist(), strict=True)):
-            if not count or (is_usual and _SURELY_WORDS.match(label)):
-                continue
+        are_words = np.fromiter(map(_SURELY_WORDS.match, labels), bool, len(labels)) & is_usual
+        for code in np.flatnonzero((counts > 0) & ~are_words).tolist():
+            label, count = labels[code], int(counts[code])
             if self._is_token(label, count):
                 self._count(-count, FILLED)
                 continue
@@ -261,7 +264,8 @@ class _Converter:
     def _text(self, cells: Any) -> Factor:
         codes, labels = _encoded(cells)
         style, missing = self.reading.style, self.tokens.given if self.reading.style else self.tokens.everywhere
-        factor = Factor.merging(codes, [None if not label or label in missing else label for label in labels])
+        absent = {"", *missing}.intersection(labels)
+        factor = Factor.merging(codes, [None if label in absent else label for label in labels] if absent else labels)
         if style in (STORED, STORED_ORDERED):
             self.tally.orders[tuple(factor.levels)] = None
             places = {level: place for place, level in enumerate(self.reading.levels or factor.levels)}

@@ -249,7 +249,7 @@ class DelimitedPiece(Piece):
             text, name = arrow.joined_bytes(cells), clean(self.file.header[index])
             if has_quotes and b' "' in text and any(cell.startswith(' "') for cell in cells.to_pylist()):
                 return False
-            if name and name.encode() in text and name in (clean(cell).strip('"') for cell in cells.to_pylist()):
+            if name and name.encode() in text and _has_cell(cells, name):
                 return False
         return not (may_have_blank_row and records.has_blank_row(data, delimiter))
 
@@ -268,3 +268,9 @@ class DelimitedPiece(Piece):
         except Malformed as fault:
             place = file.place(file.first_line(self.number) + fault.line)
             raise DataError(f"{place}: {fault.message}", fault.hint) from None
+
+
+def _has_cell(cells: Any, name: str) -> bool:
+    """With or without padding and quotes."""
+    texts = cells.to_pylist()
+    return name in texts or any(clean(texts[at]).strip('"') == name for at in arrow.with_odd_ends(cells).tolist())
