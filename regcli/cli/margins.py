@@ -11,7 +11,7 @@ import numpy as np
 from regcli.analysis.margins.answers import Answers
 from regcli.analysis.margins.averages import Averaging, Over
 from regcli.analysis.margins.focals import find_focals, refuse_absorbed
-from regcli.analysis.margins.parts import Part, Values
+from regcli.analysis.margins.parts import Settable, Values
 from regcli.analysis.predict import Request, tell_of_smearing
 from regcli.analysis.settings import MEDIAN, Setting, column_of, settled
 from regcli.cli.asked import asked_settings
@@ -54,7 +54,7 @@ def _at_values(fitted: FitWithRows, asked: Mapping[str, Sequence[Setting]], note
     if any(setting.text == MEDIAN for settings in asked.values() for setting in settings):
         add_typical_values(model.baseline, fitted.frame, with_medians=True)
     for name, settings in asked.items():
-        refuse_absorbed(Part(name), fitted.fit, "--at")
+        refuse_absorbed(Settable(name), fitted.fit, "--at")
         reading = fitted.frame.table.readings[name]
         known = list({each.value: each for each in (settled(one, model, name, reading) for one in settings)}.values())
         column = column_of(known, reading)
@@ -64,7 +64,7 @@ def _at_values(fitted: FitWithRows, asked: Mapping[str, Sequence[Setting]], note
             is_outside = span.excludes(column).tolist()
             if outside := [each.text for each, is_far in zip(known, is_outside, strict=True) if is_far]:
                 notes.note(f"extrapolation: {name} = {listed(outside)} lies outside the range of the fit")
-        yield Values(Part(name), [each.text for each in known], column)
+        yield Values(Settable(name), [each.text for each in known], column)
 
 
 def tell_of_gaps(answers: Answers, notes: Notes) -> None:

@@ -37,7 +37,7 @@ def _sorted(chunk: Chunk, span: range) -> tuple[Chunk, Integers]:
 
 def _keyed(keys: Callable[[Chunk], Integers], dropped: Collection[str], chunk: Chunk) -> Chunk:
     kept = {name: column for name, column in chunk.columns.items() if name not in dropped}
-    return Chunk(kept | {KEY: keys(chunk)}, chunk.rows)  # type: ignore[arg-type]
+    return Chunk(kept | {KEY: keys(chunk).astype(np.float64)}, chunk.rows)
 
 
 def _sorted_batch(

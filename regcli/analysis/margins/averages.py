@@ -14,7 +14,7 @@ from regcli.analysis.delta import Estimates
 from regcli.analysis.margins.constants import has_constant_differences, has_constant_slope
 from regcli.analysis.margins.focals import Focal
 from regcli.analysis.margins.parameters import parameters_of, with_absorbed
-from regcli.analysis.margins.parts import Inputs, Part, Scenario, SetRows
+from regcli.analysis.margins.parts import Inputs, Scenario, SetRows, Settable
 from regcli.analysis.margins.slopes import rates
 from regcli.analysis.pictures.response import response_name
 from regcli.data.chunk import is_missing
@@ -70,7 +70,7 @@ class Over:
 
 
 class _Piece(NamedTuple):
-    """Part of each row's gradient: a matrix times a factor."""
+    """Settable of each row's gradient: a matrix times a factor."""
 
     matrix: Matrix
     factors: Floats
@@ -125,7 +125,7 @@ class _Predictions:
         slopes = self.scale.slope(self.eta, self.means)
         return _PerRow(self.means, self.state.rows.weights_or_ones, slopes, [_Piece(self.matrix, slopes)])
 
-    def slope(self, focal: Focal, steps: Sequence[Part]) -> _PerRow:
+    def slope(self, focal: Focal, steps: Sequence[Settable]) -> _PerRow:
         """Each term is a product of variables, so its derivative has one variable's derivative in its place."""
         fit, rows = self.state.fit, self.state.rows
         is_linear = self.scale.is_identity
@@ -154,7 +154,7 @@ class _Averager:
     scale: Link
     names: Sequence[str]
     quantities: Sequence[Quantity]
-    steps: Sequence[Part]
+    steps: Sequence[Settable]
     over: Over | None
 
     def _each(self, rows: ModelRows) -> Iterator[_PerRow]:
@@ -197,7 +197,7 @@ def _anchors(fit: Fit, quantities: Sequence[Quantity]) -> list[int | None]:
     That may be its own. None is for one that is itself alike in every row.
     """
     anchors: list[int | None] = []
-    shared: dict[tuple[frozenset[Part], Part | None], int | None] = {}
+    shared: dict[tuple[frozenset[Settable], Settable | None], int | None] = {}
     for place, (scenario, slope_in) in enumerate(quantities):
         parts, number = frozenset(each.values.part for each in scenario), slope_in.part if slope_in else None
         if (parts, number) not in shared:

@@ -12,7 +12,7 @@ from regcli import limits
 from regcli.analysis.delta import Estimates
 from regcli.analysis.margins.averages import Averaging, Quantity, check_count
 from regcli.analysis.margins.focals import Focal
-from regcli.analysis.margins.parts import Inputs, Part, Scenario, SetRows, Values
+from regcli.analysis.margins.parts import Inputs, Scenario, SetRows, Settable, Values
 from regcli.data.chunk import Column, picked
 from regcli.errors import UsageError
 from regcli.model.baseline import describe_inputs, input_names
@@ -25,8 +25,8 @@ from regcli.numeric.links import LINKS
 def _typical_row(fitted: FitWithRows, focals: Sequence[Focal], factors: Sequence[Values]) -> SetRows:
     """With each number at its mean, and each factor at its first level."""
     row = fitted.frame.weighted_data().first_row()
-    changes: dict[Part, Column] = {
-        Part(name): np.array([span.mean]) for name, span in describe_inputs(fitted.frame).ranges.items()
+    changes: dict[Settable, Column] = {
+        Settable(name): np.array([span.mean]) for name, span in describe_inputs(fitted.frame).ranges.items()
     }
     changes |= {focal.part: np.array([focal.moments.mean]) for focal in focals if focal.moments}
     changes |= {values.part: picked(values.column, np.zeros(1, np.intp)) for values in factors}

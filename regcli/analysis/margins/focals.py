@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from regcli.analysis.margins.parts import Inputs, Part, Values
+from regcli.analysis.margins.parts import Inputs, Settable, Values
 from regcli.data.chunk import LOGICAL_LEVELS, Column, Factor, picked
 from regcli.data.factors import Levels, as_factor, number_label
 from regcli.data.names import Names
@@ -31,7 +31,7 @@ _STEPPING_OPERATORS = frozenset({"==", "!=", "<", ">", "<=", ">=", "%in%", "%%",
 
 @dataclass(frozen=True)
 class Focal:
-    part: Part
+    part: Settable
     levels: Values | None
     """None for a number, which has a slope. The first is the baseline."""
     moments: Moments | None = None
@@ -68,27 +68,27 @@ class _Finder:
     discrete: Collection[str]
     """The columns that are known to have levels."""
 
-    def parts(self, node: Node, makes_levels: bool = False) -> Iterator[tuple[Part, bool]]:
+    def parts(self, node: Node, makes_levels: bool = False) -> Iterator[tuple[Settable, bool]]:
         """Each with whether the model makes a level of its every value."""
         columns = [each.name for each in inputs_of(node) if each.name in self.nothing.columns.columns]
         if not columns or not is_per_row(self.fit.evaluator.scopes.terms.evaluate(node, self.nothing.columns)):
             return
         if _is_column(node):
-            yield Part(columns[0]), makes_levels
+            yield Settable(columns[0]), makes_levels
         elif traits(node).makes_levels:
             call = indicator(node)
             for child in [call.factor] if call else node.children():
                 yield from self.parts(child, True)
         elif (makes_levels or _is_step(node)) and not all(name in self.discrete for name in columns):
-            yield Part(node.text, node), makes_levels
+            yield Settable(node.text, node), makes_levels
         elif traits(node).looks_back:
-            yield from ((Part(name), False) for name in columns)
+            yield from ((Settable(name), False) for name in columns)
         else:
             for child in node.children():
                 yield from self.parts(child)
 
 
-def _summaries(fit: Fit, names: Sequence[str], parts: dict[Part, bool], rows: ModelRows) -> list[Any]:
+def _summaries(fit: Fit, names: Sequence[str], parts: dict[Settable, bool], rows: ModelRows) -> list[Any]:
     inputs, found = Inputs.of(rows, names), list[Any]()
     for part, has_levels in parts.items():
         column = inputs.value(part, fit)
@@ -99,12 +99,12 @@ def _summaries(fit: Fit, names: Sequence[str], parts: dict[Part, bool], rows: Mo
     return found
 
 
-def is_date(part: Part, fit: Fit) -> bool:
+def is_date(part: Settable, fit: Fit) -> bool:
     scope = fit.evaluator.scopes.terms
     return scope.is_date(part.step) if part.step else part.name in scope.dates
 
 
-def _level_values(part: Part, levels: Levels, template: Column) -> Values:
+def _level_values(part: Settable, levels: Levels, template: Column) -> Values:
     if levels.overflows:
         raise DataError(f"{part.name} has {levels.how_many()} levels, which is the limit")
     labels = levels.ordered()
@@ -139,10 +139,10 @@ def find_focals(fitted: FitWithRows) -> list[Focal]:
     fit, data, names = fitted.fit, fitted.frame.weighted_data(), input_names(fitted.frame)
     first_row = Inputs.of(data.first_row(), names)
     nothing = Inputs(first_row.columns.take(slice(0)))
-    known: dict[Part, Focal] = {}
+    known: dict[Settable, Focal] = {}
 
     def found_with(discrete: Collection[str]) -> list[Focal]:
-        finder, parts = _Finder(fit, nothing, discrete), dict[Part, bool]()
+        finder, parts = _Finder(fit, nothing, discrete), dict[Settable, bool]()
         for node in fit.formula.variables.values():
             for part, has_levels in finder.parts(node):
                 parts[part] = has_levels or parts.get(part, False)
@@ -157,7 +157,7 @@ def find_focals(fitted: FitWithRows) -> list[Focal]:
     return found_with({*text, *(focal.name for focal in found_with(text) if focal.levels and not focal.part.step)})
 
 
-def _focal(part: Part, summary: Levels | Moments, few: FewValues, fit: Fit, first_row: Inputs) -> Focal:
+def _focal(part: Settable, summary: Levels | Moments, few: FewValues, fit: Fit, first_row: Inputs) -> Focal:
     if isinstance(summary, Levels):
         return Focal(part, _as_coded(_level_values(part, summary, first_row.value(part, fit)), fit, first_row))
     focal = Focal(part, None, summary)
@@ -167,11 +167,11 @@ def _focal(part: Part, summary: Levels | Moments, few: FewValues, fit: Fit, firs
     return replace(focal, levels=values) if few.pair == (0, 1) else replace(focal, two_values=values)
 
 
-def is_absorbed(part: Part, fit: Fit) -> bool:
+def is_absorbed(part: Settable, fit: Fit) -> bool:
     return any(part.is_in(node) for effect in fit.formula.absorbed for node in (*effect.keys, *effect.slopes))
 
 
-def refuse_absorbed(part: Part, fit: Fit, option: str) -> None:
+def refuse_absorbed(part: Settable, fit: Fit, option: str) -> None:
     if is_absorbed(part, fit):
         hint = "With few levels, write it among the terms, before the |."
         raise UsageError(f"{option} {part.name}: its effects are absorbed, and have no standard errors", hint)
@@ -180,7 +180,7 @@ def refuse_absorbed(part: Part, fit: Fit, option: str) -> None:
 def named(typed: str, focals: Sequence[Focal], fitted: FitWithRows) -> list[Focal]:
     """By their own names, by a variable that they are in, or by a column that they read."""
     fit, names = fitted.fit, input_names(fitted.frame)
-    columns = [Part(names[index]) for index in Names(names, "the model").candidates(typed)]
+    columns = [Settable(names[index]) for index in Names(names, "the model").candidates(typed)]
     nodes = [node for label, node in fit.formula.variables.items() if unspaced(label) == unspaced(typed)]
     found = [
         focal

@@ -23,7 +23,7 @@ from regcli.numeric.arrays import Floats, Integers
 
 
 @dataclass(frozen=True)
-class Part:
+class Settable:
     """A column that the model reads, or an expression that moves in steps, such as cut(x, 3) or month(date)."""
 
     name: str
@@ -42,7 +42,7 @@ class Part:
 class Values(NamedTuple):
     """Those that a part is set to, one after another."""
 
-    part: Part
+    part: Settable
     labels: Sequence[str]
     column: Column
 
@@ -96,7 +96,7 @@ class Inputs:
     def of(cls, rows: ModelRows, names: Collection[str]) -> Inputs:
         return cls(Chunk({name: rows.input(name) for name in names}, rows.rows))
 
-    def setting(self, changes: Mapping[Part, Column]) -> Inputs:
+    def setting(self, changes: Mapping[Settable, Column]) -> Inputs:
         columns = {part.name: column for part, column in changes.items() if not part.step}
         steps = {part.name: column for part, column in changes.items() if part.step}
         return Inputs(self.columns.adding(columns), {**self.steps, **steps})
@@ -107,7 +107,7 @@ class Inputs:
     def evaluate(self, node: Node, scope: Scope) -> Column:
         return as_column(_SetScope(**vars(scope), steps=self.steps).per_row(node, self.columns))
 
-    def value(self, part: Part, fit: Fit) -> Column:
+    def value(self, part: Settable, fit: Fit) -> Column:
         return self.evaluate(part.step, fit.evaluator.scopes.terms) if part.step else self.columns.columns[part.name]
 
     def offset(self, fit: Fit) -> Floats:
@@ -133,7 +133,7 @@ class SetRows:
     rows: ModelRows
     inputs: Inputs
 
-    def setting(self, changes: Mapping[Part, Column], described: Sequence[str]) -> SetRows:
+    def setting(self, changes: Mapping[Settable, Column], described: Sequence[str]) -> SetRows:
         """Only the variables that these parts are in are worked out again."""
         fit, inputs = self.fit, self.inputs.setting(changes)
         variables = {

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from regcli.analysis.margins.focals import Focal
-from regcli.analysis.margins.parts import Inputs, Part, SetRows
+from regcli.analysis.margins.parts import Inputs, SetRows, Settable
 from regcli.data.chunk import Column
 from regcli.design.values import numeric
 from regcli.errors import RowError
@@ -19,7 +19,9 @@ _FIRST_STEP, _SHRINKING, _MOST_SHRINKINGS = 2.0**-6, 16, 13
 _AGREEMENT = 1e-4
 
 
-def _derivative(evaluate: Callable[[Inputs], Column], inputs: Inputs, part: Part, x: Floats, scale: float) -> Floats:
+def _derivative(
+    evaluate: Callable[[Inputs], Column], inputs: Inputs, part: Settable, x: Floats, scale: float
+) -> Floats:
     """By central differences, at steps that shrink until two agree. A row near a pole or a kink needs small ones."""
 
     def difference(inputs: Inputs, x: Floats, step: float) -> tuple[Floats, Floats]:
@@ -44,7 +46,7 @@ def _derivative(evaluate: Callable[[Inputs], Column], inputs: Inputs, part: Part
     return best
 
 
-def rates(state: SetRows, focal: Focal, steps: Sequence[Part]) -> Iterator[tuple[str | None, Floats]]:
+def rates(state: SetRows, focal: Focal, steps: Sequence[Settable]) -> Iterator[tuple[str | None, Floats]]:
     """The derivative of each variable that has one, and under None that of the offset. The `steps` do not move.
 
     It is zero where the number itself is missing.

@@ -12,7 +12,7 @@ import numpy as np
 from regcli.analysis.margins.answers import WITH_BOUNDS, effects
 from regcli.analysis.margins.averages import Averaging
 from regcli.analysis.margins.focals import Focal, find_focals, is_absorbed, is_date
-from regcli.analysis.margins.parts import Inputs, Part, Values
+from regcli.analysis.margins.parts import Inputs, Settable, Values
 from regcli.analysis.words.reader import MOST_LEVELS_READ, Reader, is_overdispersed
 from regcli.data.cells.dates import spell_date
 from regcli.data.chunk import picked
@@ -40,7 +40,7 @@ def _first_levels(focal: Focal, most: int) -> Focal:
     return replace(focal, levels=Values(part, labels[:most], picked(column, np.arange(most))))
 
 
-def _numbers(fit: Fit, names: Sequence[str], part: Part, rows: ModelRows) -> Floats:
+def _numbers(fit: Fit, names: Sequence[str], part: Settable, rows: ModelRows) -> Floats:
     return np.asarray(numeric(Inputs.of(rows, names).value(part, fit)))
 
 
