@@ -1,4 +1,5 @@
 import csv
+import gc
 import io
 import json
 import os
@@ -7,6 +8,9 @@ import sys
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+
+# As the program has it, before numpy starts threads that would only get in each other's way.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import numpy as np
 import pytest
@@ -28,6 +32,7 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+gc.set_threshold(200_000, 50, 100)
 
 
 @dataclass

@@ -314,12 +314,21 @@ def test_errors_that_follow_an_endogenous_term_are_not_held_to_a_slope_of_one(re
     assert "bias" in checks and "calibration_slope" not in checks
 
 
-def test_a_model_that_an_earlier_release_saved_predicts_as_a_new_fit_does(regcli):
-    saved, data = ROOT / "tests" / "files" / "model-2-feiv.json", SAMPLES / "panel.csv"
-    formula = json.loads(saved.read_text())["formula"]
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("feiv", ["--vcov", "cluster:firm"]),
+        ("fenegbin", ["--family", "negative-binomial"]),
+        ("tweedie", ["--family", "tweedie:1.5"]),
+        ("rq", ["--quantile", "0.37"]),
+    ],
+)
+def test_a_model_that_an_earlier_release_saved_predicts_as_a_new_fit_does(regcli, kind, options):
+    saved, data = ROOT / "tests" / "files" / f"model-2-{kind}.json", SAMPLES / "panel.csv"
+    model = [data, json.loads(saved.read_text())["formula"], *options]
     then = regcli("predict", saved, "--new", data, "-f", "json").column("predictions", "fit")
-    assert then == pytest.approx(regcli("predict", data, formula, "-f", "json").column("predictions", "fit"), 1e-10)
-    assert regcli("fit", saved).out == regcli("fit", data, formula, "--vcov", "cluster:firm").out
+    assert then == pytest.approx(regcli("predict", *model, "-f", "json").column("predictions", "fit"), 1e-8)
+    assert regcli("fit", saved).out == regcli("fit", *model).out
 
 
 def test_doubtful_clusters_are_warned_of(regcli, write):

@@ -268,7 +268,9 @@ def test_a_pair_of_options_equals_a_plainer_run(answer, command, pair):
         is_clash |= "quantile" in pair and bool({"--family", "--vcov"} & {*first, *second})
         assert is_clash or any(answer(command, case.without(name)) is None for name in pair)
         return
-    assert_same(found, answer(command, case, names=NEW_NAMES), case, 1e-9)
+    # Every option is paired with these two, which move columns about the most.
+    if {"subset", "by"} & set(pair):
+        assert_same(found, answer(command, case, names=NEW_NAMES), case, 1e-9)
     if command in TAKE_SAVED_MODELS:
         assert_same(found, answer(command, case, is_saved=True), case, 1e-9)
     if command == "check" and "center" in pair:

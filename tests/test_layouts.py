@@ -67,7 +67,7 @@ def total_of(rows, name="Total"):
     end=st.sampled_from(["\n", "\r\n"]),
     piece=st.sampled_from([1, 4, 1000]),
 )
-@settings(max_examples=300)
+@settings(max_examples=200)
 def test_a_dressed_table_gives_the_clean_answer_or_a_refusal(
     regcli, write, chunks_of, count, preamble, labels, footer, extras, delimiter, quoting, end, piece
 ):

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from regcli.cli import options
 from regcli.cli.command import DATA, MODEL_FILE, define
+from regcli.cli.completion import complete_columns
 from regcli.cli.options import Option
 from regcli.cli.plot_options import APPEARANCE
 from regcli.errors import UsageError
@@ -33,7 +34,13 @@ if TYPE_CHECKING:
         "--ignore", metavar="NAME", multiple=True, help="Take a test away, such as bias, shift:temp or all. Repeatable."
     ),
     Option("--inputs-only", is_flag=True, help="Check the feed's predictors, and expect no outcomes."),
-    Option("--subset", metavar="EXPR", multiple=True, help="Check these rows, in place of the fit's subset."),
+    Option(
+        "--subset",
+        metavar="EXPR",
+        multiple=True,
+        shell_complete=complete_columns,
+        help="Check these rows, in place of the fit's subset.",
+    ),
     options.column_list("--by", help="Check a model that was fitted on all rows group by group."),
     Option("--rows", is_flag=True, help="Write each row with its fit, error and flag."),
     options.PLOT,
