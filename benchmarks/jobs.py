@@ -130,7 +130,7 @@ JOBS = [
         lm("p <- predict(m, d, interval = 'prediction'); fwrite(cbind(d, p), OUT); p[1, 2]")
         | with_fixest("p <- predict(m, d, interval = 'prediction'); fwrite(cbind(d, p[-2]), OUT); p$ci_low[1]"),
     ),
-    Job("diagnostics", "plain", ["diagnostics", "FILE", MODEL], (1, "statistic"), lm(DIAGNOSTICS, "lmtest", "car")),
+    Job("diagnostics", "plain", ["diagnostics", "FILE", MODEL], (2, "statistic"), lm(DIAGNOSTICS, "lmtest", "car")),
     fit("missing cells", "missing", fixest()),
     fit("a stray n/a", "stray", fixest(read="fread(FILE, na.strings = 'n/a')")),
     fit("quoted text", "quoted", fixest("y ~ X | g", read="fread(FILE, drop = 'memo')"), formula=f"{MODEL} + g"),
