@@ -11,9 +11,9 @@ import numpy as np
 
 from regcli.data.chunk import Chunk
 from regcli.engine.dataset import Dataset, Executor, Part, Threads
-from regcli.engine.numbering import groupings
 from regcli.engine.store import Store
 from regcli.engine.workers import Workers
+from regcli.model.key_groups import KeyGroups
 from regcli.model.rows import ModelRows
 from regcli.numeric.arrays import Integers
 
@@ -116,8 +116,8 @@ def samples_of_rows(data: Dataset[ModelRows], plan: Sampling, size: int, cells: 
 
 def numbered_clusters(data: Dataset[ModelRows], column: str) -> tuple[Dataset[ModelRows], int]:
     """The rows, ready for `samples_of_clusters`, and the number of clusters."""
-    (clusters,) = groupings(data, [ModelRows.key_columns([column])])
-    numbered = data.derive(lambda rows: rows.having(codes={_CLUSTER_NUMBER: clusters.codes([rows.key(column)])}))
+    clusters = KeyGroups.of(data, [column])
+    numbered = data.derive(lambda rows: rows.having(codes={_CLUSTER_NUMBER: clusters.codes(rows)}))
     return numbered, len(clusters)
 
 

@@ -59,9 +59,9 @@ class Factor:
         """Each row's entry in `per_level`."""
         return np.array([*per_level, missing]).take(self.codes)
 
-    def recode(self, index: Mapping[str, int]) -> Integers:
-        """Each row's number in `index`, or -1."""
-        return np.fromiter(chain(map(index.get, self.levels, repeat(-1)), [-1]), np.intp).take(self.codes)
+    def recode(self, index: Mapping[str, int], missing: int = -1) -> Integers:
+        """Each row's number in `index`, or `missing`."""
+        return np.fromiter(chain(map(index.get, self.levels, repeat(missing)), [missing]), np.intp).take(self.codes)
 
 
 Column = Floats | Factor

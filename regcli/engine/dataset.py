@@ -177,6 +177,15 @@ class Dataset(Generic[AnyChunk]):
         firsts = self.map(lambda chunk: int(chunk.rows[0]) if len(chunk) else -1)
         return dict(zip(firsts, accumulate((part.rows for part in self.parts), initial=0), strict=False))
 
+    def with_places(self, name: str) -> Dataset[AnyChunk]:
+        """With a column that gives each row the number of rows before it."""
+        before = self.rows_before()
+
+        def placed(chunk: AnyChunk) -> AnyChunk:
+            return chunk.adding({name: before[int(chunk.rows[0])] + np.arange(len(chunk), dtype=np.float64)})
+
+        return self.derive(placed)
+
     def in_parts_of(self, most: int) -> Dataset[AnyChunk]:
         if all(part.rows <= most for part in self.parts):
             return self

@@ -6,8 +6,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
-
 from regcli.data.chunk import Chunk, private_name
 from regcli.data.factors import Levels, as_factor, crossed
 from regcli.engine.load import Table
@@ -26,9 +24,7 @@ def group_name(by: Sequence[str], key: Key) -> str:
 
 
 def _numbers(index: Mapping[str, int], chunk: Chunk) -> Integers:
-    codes = chunk.factor(_GROUP).recode(index).astype(np.int32)
-    codes[codes < 0] = len(index)
-    return codes
+    return chunk.factor(_GROUP).recode(index, missing=len(index))
 
 
 @dataclass

@@ -61,8 +61,7 @@ class Over:
 
     def codes(self, rows: ModelRows) -> Integers:
         """A missing value has the code after the last."""
-        factor, index = as_factor(rows.key(self.name), self.is_date), self._index
-        return factor.lookup([index.get(level, len(index)) for level in factor.levels], len(index))
+        return as_factor(rows.key(self.name), self.is_date).recode(self._index, missing=len(self._index))
 
     @cached_property
     def _index(self) -> dict[str, int]:
@@ -70,7 +69,7 @@ class Over:
 
 
 class _Piece(NamedTuple):
-    """Settable of each row's gradient: a matrix times a factor."""
+    """Part of each row's gradient: a matrix times a factor."""
 
     matrix: Matrix
     factors: Floats

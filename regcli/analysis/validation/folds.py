@@ -12,10 +12,11 @@ import numpy as np
 from regcli.data.chunk import private_name
 from regcli.data.factors import distinct_array
 from regcli.engine.dataset import Dataset, largest
-from regcli.engine.numbering import Grouping, groupings
+from regcli.engine.numbering import groupings
 from regcli.engine.quantiles import order_statistics
 from regcli.engine.views import viewed
 from regcli.errors import DataError
+from regcli.model.key_groups import KeyGroups
 from regcli.model.rows import ModelRows
 from regcli.model.time.table import TIME
 from regcli.notes import Notes, counted
@@ -67,16 +68,6 @@ def _with_folds(of: Callable[[ModelRows], Integers], rows: ModelRows) -> ModelRo
     return rows.adding({FOLD: of(rows)})  # type: ignore[dict-item]
 
 
-def _with_places(before: dict[int, int], rows: ModelRows) -> ModelRows:
-    start = before[int(rows.rows[0])]
-    return rows.adding({PLACE: np.arange(start, start + len(rows), dtype=np.float64)})
-
-
-def with_places(data: Dataset[ModelRows]) -> Dataset[ModelRows]:
-    """Each row with the number of rows before it."""
-    return data.derive(partial(_with_places, data.rows_before()))
-
-
 def by_fold(folds: Integers) -> Iterator[tuple[int, Integers]]:
     """Each fold that occurs, with its rows in their order."""
     if not len(folds):
@@ -107,8 +98,8 @@ def _own_places(rows: ModelRows) -> Integers:
     return rows.numbers(PLACE).astype(np.int64)
 
 
-def _of_group(groups: Grouping, column: str, folds: Integers, rows: ModelRows) -> Integers:
-    return folds[groups.codes([rows.key(column)])]
+def _of_group(groups: KeyGroups, folds: Integers, rows: ModelRows) -> Integers:
+    return folds[groups.codes(rows)]
 
 
 def period_of(starts: Floats, rows: ModelRows) -> Integers:
@@ -147,34 +138,34 @@ def _of_rows(splitting: Splitting, rows: int, notes: Notes) -> Folds:
     return Folds(count, partial(_dealt_to_rows, count, splitting.seed), f"{count:,} random folds")
 
 
-def _group_sizes(groups: Grouping, column: str, rows: ModelRows) -> Integers:
-    return np.bincount(groups.codes([rows.key(column)]), minlength=len(groups))
+def _group_sizes(groups: KeyGroups, rows: ModelRows) -> Integers:
+    return np.bincount(groups.codes(rows), minlength=len(groups))
 
 
 def _of_groups(splitting: Splitting, column: str, data: Dataset[ModelRows], notes: Notes) -> Folds:
-    (groups,) = groupings(data, [ModelRows.key_columns([column])])
+    groups = KeyGroups.of(data, [column])
     count = _count(splitting, len(groups), f"value of {column}", notes)
     folds: Integers = np.arange(len(groups), dtype=np.int32)
     description = f"each of {count:,} values of {column} left out in turn"
     if count < len(groups):
         # Each round deals groups of like size, so the folds have about as many rows.
-        largest_first = np.argsort(-data.fold(partial(_group_sizes, groups, column)), kind="stable")
+        largest_first = np.argsort(-data.fold(partial(_group_sizes, groups)), kind="stable")
         folds[largest_first] = _dealt(count, splitting.seed, 0, len(groups))
         description = f"{count:,} random folds of whole values of {column}"
-    return Folds(count, partial(_of_group, groups, column, folds), description)
+    return Folds(count, partial(_of_group, groups, folds), description)
 
 
-def _time_spans(groups: Grouping, column: str, rows: ModelRows) -> Floats:
+def _time_spans(groups: KeyGroups, rows: ModelRows) -> Floats:
     """Each group's first time, negated, and its last."""
-    spans, codes = np.full((2, len(groups)), -np.inf), groups.codes([rows.key(column)])
+    spans, codes = np.full((2, len(groups)), -np.inf), groups.codes(rows)
     np.maximum.at(spans[0], codes, -rows.time)
     np.maximum.at(spans[1], codes, rows.time)
     return spans
 
 
 def _group_starts(column: str, data: Dataset[ModelRows]) -> Floats:
-    (groups,) = groupings(data, [ModelRows.key_columns([column])])
-    negated_firsts, lasts = data.fold(partial(_time_spans, groups, column), largest)
+    groups = KeyGroups.of(data, [column])
+    negated_firsts, lasts = data.fold(partial(_time_spans, groups), largest)
     order = np.argsort(-negated_firsts)
     firsts: Floats = -negated_firsts[order]
     if (firsts[1:] <= lasts[order][:-1]).any():

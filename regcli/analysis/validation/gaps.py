@@ -20,8 +20,8 @@ from regcli.analysis.validation.held_out import HeldOut
 from regcli.analysis.validation.measures import SQUARED, Losses, Measures
 from regcli.analysis.validation.predictions import DEVIANCE, LOG_LOSS
 from regcli.data.factors import places_among_distinct
-from regcli.engine.numbering import Grouping, groupings
 from regcli.model.fit import Fit
+from regcli.model.key_groups import KeyGroups
 from regcli.model.rows import ModelRows
 from regcli.notes import Notes
 from regcli.numeric.arrays import EPSILON, Floats, Integers
@@ -83,20 +83,16 @@ def _spread(held: HeldOut, scores: Callable[[ModelRows], Floats], sets: _Sets | 
     return _Spread(squares[:-1], squares[-1], int(has_rows.sum()))
 
 
-def _group_of(groups: Grouping, columns: tuple[str, ...], rows: ModelRows) -> Integers:
-    return groups.codes([rows.key(column) for column in columns])
-
-
 def _declared_sets(held: HeldOut) -> Iterator[_Sets]:
     spec = held.spec
     if spec.time:
         starts = period_starts(held.data, min(math.isqrt(held.data.rows) + 2, _MOST_PERIODS))
         yield _Sets(len(starts), partial(period_of, starts))
     for columns in filter(None, (spec.carried, spec.panel)):
-        (groups,) = groupings(held.data, [ModelRows.key_columns(columns)])
+        groups = KeyGroups.of(held.data, columns)
         # A few units are no sample of units, but series whose own future is asked about.
         if columns is spec.carried or len(groups) > _MOST_PERIODS:
-            yield _Sets(len(groups), partial(_group_of, groups, columns))
+            yield _Sets(len(groups), groups.codes)
 
 
 def _run_of(length: int, rows: ModelRows) -> Integers:

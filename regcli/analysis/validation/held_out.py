@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from regcli import limits
-from regcli.analysis.validation.folds import FOLD, PLACE, Folds, Splitting, make_folds, with_places
+from regcli.analysis.validation.folds import FOLD, PLACE, Folds, Splitting, make_folds
 from regcli.analysis.validation.predictions import FIT, Candidate, column_name
 from regcli.analysis.validation.refits import refitted
 from regcli.analysis.validation.responses import logs_to_undo
@@ -129,7 +129,7 @@ def _with_rank(count: int, rows: ModelRows) -> ModelRows:
 
 
 def _predictions(candidate: Candidate, folds: Folds, workers: Workers, notes: Notes) -> Dataset[ModelRows]:
-    data = folds.marked(with_places(candidate.frame.data))
+    data = folds.marked(candidate.frame.data.with_places(PLACE))
     is_quick = has_shortcuts(candidate.frame.spec.estimator, candidate.is_unlogged)
     if is_quick and folds.are_rows:
         return from_leverages(candidate, data)

@@ -7,17 +7,17 @@ from functools import partial
 
 import numpy as np
 
-from regcli.analysis.validation.folds import with_places
+from regcli.analysis.validation.folds import PLACE
 from regcli.analysis.validation.held_out import HeldOut, in_common
 from regcli.analysis.validation.predictions import Candidate, Keeping, Predicting
 from regcli.data.chunk import Chunk, is_missing
 from regcli.engine.dataset import Dataset
 from regcli.engine.load import Table
-from regcli.engine.numbering import groupings
 from regcli.errors import DataError
 from regcli.formula.syntax import LINE, Node
 from regcli.model.evaluator import Role
 from regcli.model.fit import Fit
+from regcli.model.key_groups import KeyGroups
 from regcli.model.new_rows import evaluate_new
 from regcli.model.response import as_numbers
 from regcli.model.rows import ModelRows
@@ -56,8 +56,8 @@ def _warn_of_overlap(candidate: Candidate, data: Dataset[ModelRows], label: str,
         if count := data.fold(lambda rows: int((rows.time <= last).sum())):
             notes.warn(f"{label} has {counted(count, 'row')} whose {spec.time.text} is not after all that were fitted")
     for column in spec.carried:
-        (groups,) = groupings(training, [ModelRows.key_columns([column])])
-        if count := data.fold(lambda rows: int((groups.codes([rows.key(column)]) >= 0).sum())):  # noqa: B023
+        groups = KeyGroups.of(training, [column])
+        if count := data.fold(lambda rows: int((groups.codes(rows) >= 0).sum())):  # noqa: B023
             notes.warn(f"{label} has {counted(count, 'row')} with a value of {column} that was fitted too")
 
 
@@ -78,7 +78,7 @@ def held_out_in_table(
     predicted = []
     for candidate, rows in zip(candidates, each, strict=True):
         predicting = candidate.predicting(candidate.whole, candidate.frame.design.width)
-        predicted.append(with_places(rows).derive(partial(_predicted, candidate.keeping, predicting)))
+        predicted.append(rows.with_places(PLACE).derive(partial(_predicted, candidate.keeping, predicting)))
     data, lost = in_common(candidates, predicted)
     if lost:
         notes.fall_short(lost)

@@ -44,7 +44,7 @@ class Validation:
 
     @cached_property
     def rankings(self) -> list[Ranking]:
-        """None unless the response is 0 or 1."""
+        """Empty unless the response is 0 or 1."""
         candidates = self.held.candidates if self.measures.losses.is_binary else ()
         return [ranking(self.held.data, column_name(candidate.index, FIT)) for candidate in candidates]
 

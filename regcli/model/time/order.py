@@ -90,10 +90,6 @@ def _placed_by_step(step: Step, first: float, chunk: AnyChunk) -> AnyChunk:
     return chunk.adding({PLACE: step.places(chunk.numbers(TIME), first)})
 
 
-def _placed_by_count(before: dict[int, int], chunk: AnyChunk) -> AnyChunk:
-    return chunk.adding({PLACE: before[int(chunk.rows[0])] + np.arange(len(chunk), dtype=np.float64)})
-
-
 def _ends_and_twin(key: str, chunk: Chunk) -> tuple[float, float, int, int | None]:
     keys, positions = chunk.numbers(key), chunk.positions()
     twins = np.flatnonzero(keys[1:] == keys[:-1])
@@ -123,7 +119,7 @@ def in_time_order(
     spacing = data.fold(lambda chunk: Spacing.of(chunk.numbers(TIME), is_date))
     step = step or spacing.step()
     if step.kind == "previous":
-        data = data.derive(partial(_placed_by_count, data.rows_before()))
+        data = data.with_places(PLACE)
     else:
         data = data.derive(partial(_placed_by_step, step, spacing.first))
     return InOrder(data, step, spacing.times, _twin(data, TIME if step.kind == "previous" else PLACE))
