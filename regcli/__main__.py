@@ -21,6 +21,8 @@ def _reuse_freed_memory() -> None:
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(trim_threshold, 64 << 20)
         mallopt(mmap_threshold, 32 << 20)
+        # Arrow then reuses what numpy has freed, where a pool of its own would hold 40 MB more.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 
 def _fill_closed_streams() -> None:

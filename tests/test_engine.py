@@ -1,12 +1,18 @@
 """Answers do not depend on chunks, threads, pipes or groups."""
 
+import operator
+from collections import Counter
+from dataclasses import replace
+from functools import reduce
+
 import numpy as np
 import pytest
 from conftest import GRID, program, same_numbers, table_of
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regcli.data.chunk import Chunk
+from regcli.data.chunk import Chunk, Factor
+from regcli.data.factors import Levels
 from regcli.engine import quantiles
 from regcli.engine.dataset import Dataset, Threads
 from regcli.engine.store import Store
@@ -134,3 +140,15 @@ def test_a_file_that_changes_between_passes_is_an_error(regcli, write, monkeypat
 def test_a_named_pipe_is_read_once():
     run = program("predict", "/dev/stdin", "y ~ a", input=GRID.read_bytes())
     assert (run.returncode, len(run.stdout.splitlines())) == (0, 121)
+
+
+@given(st.lists(st.lists(st.sampled_from([*"abcdef", None]), max_size=8), min_size=1, max_size=6), st.booleans())
+def test_levels_are_counted_over_chunks_that_each_have_their_own(chunks, are_ranked):
+    def levels_of(cells):
+        factor = Factor.merging(np.arange(len(cells)), [*cells, "unused"])
+        return Levels.of(replace(factor, ranks=[-ord(level[0]) for level in factor.levels]) if are_ranked else factor)
+
+    levels = reduce(operator.add, map(levels_of, chunks))
+    expected = Counter(cell for cells in chunks for cell in cells if cell)
+    assert list(levels.counts.items()) == list(expected.items())
+    assert levels.ordered() == sorted(expected, reverse=are_ranked)

@@ -6,6 +6,8 @@ from datetime import date, datetime, timedelta
 import numpy as np
 import pytest
 from conftest import table_of
+from hypothesis import given
+from hypothesis import strategies as st
 
 from regcli.data import arrow
 from regcli.data.cells import dates
@@ -231,3 +233,34 @@ def test_a_moment_that_stands_for_missing_is_told_from_others_of_its_hour():
 def test_a_date_format_with_a_field_twice_fits_no_cell(regcli, write):
     write(table_of(y=[1, 2, 4], t=["2024-01-01 10:10", "2024-01-02 10:20", "2024-01-03 10:30"]))
     assert "line 2" in regcli("fit", "data.csv", "y ~ t", "--date-format", "%Y-%m-%d %H:%H", code=1).err
+
+
+_LABEL_PARTS = [
+    "g",
+    "na",
+    "N/A",
+    "true",
+    "T",
+    "chf",
+    "kr",
+    "jan",
+    "Inf",
+    "12",
+    " ",
+    "\xa0",
+    "-",
+    "'=",
+    "é",
+    "５",
+    "",
+    "$",
+]
+
+
+@given(st.lists(st.lists(st.sampled_from(_LABEL_PARTS), max_size=3).map("".join), min_size=1, max_size=40))
+def test_many_labels_are_sifted_as_a_few_are(monkeypatch, cells):
+    def read(many):
+        monkeypatch.setattr("regcli.data.cells.convert._MANY_LABELS", many)
+        return convert(arrow.from_strings(cells), Reading("text", role="value"), Tokens(()), dates.DAY_FIRST)[1]
+
+    assert read(0) == read(1000)

@@ -1,14 +1,20 @@
 """Formats, and users' text staying text in each."""
 
+import csv
+import io
 import json
 import re
 from pathlib import Path
 
 import pytest
 from conftest import GRID, SAMPLES, table_of
+from hypothesis import given
+from hypothesis import strategies as st
 from test_engine import COMMANDS
 
+from regcli.analysis.table import ResultTable
 from regcli.cli.options import FORMATS
+from regcli.render import tables
 
 HOSTILE = [
     "<script>alert(1)</script>",
@@ -128,3 +134,18 @@ def test_a_command_that_needs_rows_says_that_it_takes_no_saved_model(regcli):
     regcli("fit", GRID, "y ~ a", "--save", "model.json")
     assert "takes no saved model" in regcli("effects", "model.json", code=2).err
     assert "saved" not in regcli("effects", GRID, code=2).err
+
+
+_CELLS = st.none() | st.floats(allow_nan=False, allow_infinity=False) | st.text('ab1 ,"\t\r\n', max_size=4)
+
+
+@given(st.integers(1, 3).flatmap(lambda n: st.lists(st.tuples(*[_CELLS] * n), min_size=1)), st.sampled_from(",\t"))
+def test_a_delimited_table_reads_back_cell_for_cell(monkeypatch, rows, delimiter):
+    monkeypatch.setattr(tables, "_BLOCK_ROWS", 2)
+    header = ['a,"b"', "c\td", "e"][: len(rows[0])]
+    text, _ = tables.delimited(ResultTable(header, rows), delimiter, guard=False)
+    found = list(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter))
+    assert found[0] == header
+    for cells, row in zip(found[1:], rows, strict=True):
+        for text, cell in zip(cells, row, strict=True):
+            assert float(text) == cell if isinstance(cell, float) else text == (cell or "")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass
 from functools import partial
-from itertools import repeat
+from itertools import cycle, repeat
 from typing import Any
 
 import numpy as np
@@ -50,24 +50,25 @@ def check_exponentiable(spec: Spec) -> None:
         )
 
 
-def _tested(estimates: Floats, errors: Floats, df: Floats | float, exponentiate: bool) -> list[Any]:
-    """The figures of each coefficient. An exponentiated error is by the delta method, and the test stays the same."""
+def _tested(estimates: Floats, errors: Floats, df: Floats | float, exponentiate: bool) -> list[list[float]]:
+    """The columns of figures. An exponentiated error is by the delta method, and the test stays the same."""
     statistics = estimates / errors
     if exponentiate:
         estimates = np.exp(estimates)
         errors = errors * estimates
-    return list(np.stack([estimates, errors, statistics, t_p_value(statistics, df)], axis=-1).tolist())
+    return [column.ravel().tolist() for column in (estimates, errors, statistics, t_p_value(statistics, df))]
 
 
 def coefficients(fit: Fit, exponentiate: bool = False) -> ResultTable:
     figures = _tested(fit.coefficients, fit.std_errors, fit.df_test, exponentiate)
-    rows = zip(fit.design.names, figures, fit.is_estimated.tolist(), strict=True)
+    rows = zip(fit.design.names, zip(*figures, strict=True), fit.is_estimated.tolist(), strict=True)
     return ResultTable(_COLUMNS, [(name, *(row if is_estimated else [None] * 4)) for name, row, is_estimated in rows])
 
 
-def stacked_coefficients(names: Sequence[str], stack: Stack, exponentiate: bool) -> list[ResultTable]:
-    every = _tested(stack.coefficients, stack.std_errors, stack.df_test, exponentiate)
-    return [ResultTable(_COLUMNS, [(name, *row) for name, row in zip(names, own, strict=True)]) for own in every]
+def stacked_coefficients(names: Sequence[str], stack: Stack, exponentiate: bool) -> list[Callable[[], ResultTable]]:
+    figures = _tested(stack.coefficients, stack.std_errors, stack.df_test, exponentiate)
+    rows: list[Sequence[Any]] = list(zip(cycle(names), *figures))
+    return [partial(ResultTable, _COLUMNS, rows[at : at + len(names)]) for at in range(0, len(rows), len(names))]
 
 
 def model(fit: Fit) -> ResultTable:

@@ -102,7 +102,7 @@ def print_fit(session: Session, path: str, formula: str, wishes: Wishes) -> None
         if (found := fit_as_stack(spec, rows, starts, notes)) is None:
             return {}
         tables = summary.stacked_coefficients(found.names, found.stack, wishes.exponentiate)
-        return {place: Result.of({"coefficients": each}) for place, each in zip(found.places, tables, strict=True)}
+        return {place: Result({"coefficients": each}) for place, each in zip(found.places, tables, strict=True)}
 
     output = session.output
     wants_coefficients = output.table == "coefficients" if output.table else output.form() not in ("text", "json")

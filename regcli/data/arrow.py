@@ -11,6 +11,7 @@ from regcli.data.calendar import spell_duration
 from regcli.numeric.arrays import Floats, Integers, Mask
 
 _CELLS_TRIED = 100
+_IS_ALPHANUMERIC = np.array([chr(code).isalnum() for code in range(128)])
 
 
 def whole(column: Any) -> Any:
@@ -88,9 +89,8 @@ def with_odd_ends(array: Any) -> Integers:
     if not data or array.null_count or not data.isascii():
         return np.arange(len(array))
     edges, codes = bounds(array), np.frombuffer(data, np.uint8)
-    is_plain = np.array([chr(code).isalnum() for code in range(128)])
-    firsts, lasts = (is_plain[codes.take(places, mode="clip")] for places in (edges[:-1], edges[1:] - 1))
-    return np.flatnonzero(~(firsts & lasts))
+    firsts, lasts = (_IS_ALPHANUMERIC[codes.take(places, mode="clip")] for places in (edges[:-1], edges[1:] - 1))
+    return np.flatnonzero(~(firsts & lasts & (edges[:-1] < edges[1:])))
 
 
 def cast_or_none(column: Any, arrow_type: Any) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, repeat
+from itertools import repeat
 from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
@@ -61,7 +61,11 @@ class Factor:
 
     def recode(self, index: Mapping[str, int], missing: int = -1) -> Integers:
         """Each row's number in `index`, or `missing`."""
-        return np.fromiter(chain(map(index.get, self.levels, repeat(missing)), [missing]), np.intp).take(self.codes)
+        return np.append(numbers_in(index, self.levels, missing), missing).take(self.codes)
+
+
+def numbers_in(index: Mapping[str, int], labels: Sequence[str], missing: int = -1) -> Integers:
+    return np.fromiter(map(index.get, labels, repeat(missing)), np.intp, len(labels))
 
 
 Column = Floats | Factor

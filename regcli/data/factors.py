@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import compress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import compress, count
 from typing import Any
 
 import numpy as np
 
 from regcli import limits
 from regcli.data.cells.dates import spell_date
-from regcli.data.chunk import Column, Factor, FactorKind
+from regcli.data.chunk import Column, Factor, FactorKind, numbers_in
 from regcli.data.collation import collation_key
 from regcli.formula.syntax import spell_number
 from regcli.numeric.arrays import Floats, Integers, Mask
@@ -109,32 +110,46 @@ def crossed(factors: Sequence[Factor], separator: str, first_fastest: bool) -> F
 class Levels:
     """How often each level occurs. Counting stops once there are more levels than `most`."""
 
-    counts: Counter[str] = field(default_factory=Counter)
+    labels: list[str] = field(default_factory=list)
+    sizes: Integers = field(default_factory=lambda: np.zeros(0, np.intp))
     ranks: dict[str, Any] = field(default_factory=dict)
     kind: FactorKind = "text"
     most: float = limits.LEVELS
+    _places: dict[str, int] = field(default_factory=dict, repr=False, compare=False)
+    """Those of the labels, filled in by the first merge."""
 
     @classmethod
     def of(cls, factor: Factor, most: float = limits.LEVELS) -> Levels:
-        sizes = factor.counts().tolist()
-        counts = dict(compress(zip(factor.levels, sizes, strict=True), sizes))
+        sizes = factor.counts()
+        labels = list(factor.levels if sizes.all() else compress(factor.levels, sizes.tolist()))
         ranks = dict(zip(factor.levels, factor.ranks, strict=True)) if factor.ranks else {}
-        return cls(Counter(counts), ranks, factor.kind, most)
+        return cls(labels, sizes[sizes > 0], ranks, factor.kind, most)
 
     def __add__(self, other: Levels) -> Levels:
-        """In place, since a pass has no further use for its summaries."""
-        if not self.overflows:
-            self.counts.update(other.counts)
-            for level in other.ranks.keys() - self.ranks.keys():
-                self.ranks[level] = other.ranks[level]
-        return self
+        """The sum takes over the left side's lists, since a pass has no further use for its summaries."""
+        if self.overflows:
+            return self
+        known = len(self._places)
+        self._places.update(zip(self.labels[known:], count(known)))
+        places = numbers_in(self._places, other.labels)
+        is_new = places < 0
+        self.sizes[places[~is_new]] += other.sizes[~is_new]
+        new = [other.labels[at] for at in np.flatnonzero(is_new).tolist()]
+        self.labels += new
+        if other.ranks:
+            self.ranks.update({label: other.ranks[label] for label in new})
+        return replace(self, sizes=np.append(self.sizes, other.sizes[is_new]))
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        return Counter(dict(zip(self.labels, self.sizes.tolist(), strict=True)))
 
     @property
     def overflows(self) -> bool:
-        return len(self.counts) > self.most
+        return len(self.labels) > self.most
 
     def how_many(self) -> str:
-        return f"more than {self.most:,}" if self.overflows else f"{len(self.counts):,}"
+        return f"more than {self.most:,}" if self.overflows else f"{len(self.labels):,}"
 
     def ordered(self) -> list[str]:
-        return sorted(self.counts, key=self.ranks.__getitem__ if self.ranks else collation_key)
+        return sorted(self.labels, key=self.ranks.__getitem__ if self.ranks else collation_key)

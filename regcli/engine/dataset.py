@@ -71,6 +71,10 @@ class Threads:
     def get(self, part: Part) -> Chunk:
         return part.cut(self.store.get(part.handle))
 
+    def _held(self, part: Part) -> Chunk:
+        """To be held beside many others. A slice is copied, or it would keep much of its chunk mapped into memory."""
+        return self.get(part).copy() if part.within else self.get(part)
+
     def put(self, chunk: Chunk) -> Part:
         return Part(self.store.put(chunk), len(chunk))
 
@@ -89,14 +93,13 @@ class Threads:
         def keep(group: Sequence[Part]) -> tuple[Part, T]:
             *others, last = group
             loaded = self.store.get(last.handle)
-            # Copied one by one, so that only one of the others at a time is mapped into memory.
-            chunk, summary = work([*(self.get(part).copy() for part in others), last.cut(loaded)])
+            chunk, summary = work([*map(self._held, others), last.cut(loaded)])
             return Part(self.store.put(chunk, (last.handle, loaded)), len(chunk)), summary
 
         return self._each(keep, groups)
 
     def fetch(self, parts: Sequence[Part]) -> Chunk:
-        return concatenate([self.get(part).copy() for part in parts])
+        return concatenate(list(map(self._held, parts)))
 
     def apart(self, groups: Sequence[Sequence[Part]]) -> tuple[Executor, list[Part]]:
         own = Threads(self.workers, Store())

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import json
 import math
 import re
@@ -24,6 +22,8 @@ GUARD_NOTE = (
     "text that a spreadsheet would run as a formula is written with a leading apostrophe; --verbatim turns this off"
 )
 DEFAULT_DIGITS = 4
+_BLOCK_ROWS = 2000
+_NEEDS_QUOTES = re.compile('["\r\n]')
 
 
 def _exact(cell: Any) -> Any:
@@ -58,26 +58,35 @@ def _spelled_numbers(cells: Sequence[Any]) -> list[str]:
     return text.replace("null", "").replace("-0.0,", "0,").replace(".0,", ",").split(",")[:-1]
 
 
-def _spelled(cells: Sequence[Any], guard: bool) -> tuple[Sequence[Any], bool]:
-    """The cells of a column or of the header, and whether any had to be guarded."""
-    if cells and not any(issubclass(kind, str) for kind in set(map(type, cells))):
+def _quoted(cell: Any, delimiter: str) -> str:
+    text = "" if cell is None else str(cell)
+    return '"' + text.replace('"', '""') + '"' if delimiter in text or _NEEDS_QUOTES.search(text) else text
+
+
+def _spelled(cells: Sequence[Any], delimiter: str, guard: bool) -> tuple[Sequence[str], bool]:
+    """The cells of a column, and whether any had to be guarded."""
+    if not any(issubclass(kind, str) for kind in set(map(type, cells))):
         return _spelled_numbers(cells), False
     distinct = set(cells)
     texts = [cell for cell in distinct if isinstance(cell, str)] if guard else []
     guarded = {text: safe for text in texts if (safe := escape.for_spreadsheet(text)) != text}
-    spellings = {cell: guarded.get(cell, _exact(cell)) for cell in distinct}
+    spellings = {cell: _quoted(guarded.get(cell, _exact(cell)), delimiter) for cell in distinct}
     return list(map(spellings.__getitem__, cells)), bool(guarded)
+
+
+def _lines(rows: Sequence[Sequence[Any]], delimiter: str, guard: bool) -> tuple[str, bool]:
+    """The csv module would take as long again, looking at every digit for a need to quote."""
+    columns, were_guarded = zip(*(_spelled(cells, delimiter, guard) for cells in zip(*rows, strict=True)), strict=True)
+    lines = map(delimiter.join, zip(*columns, strict=True))
+    # A reader would pass over an empty line.
+    return "\n".join([line or '""' for line in lines]) + "\n", any(were_guarded)
 
 
 def delimited(table: ResultTable, delimiter: str, guard: bool) -> tuple[str, bool]:
     """The text, and whether any cell had to be guarded."""
-    lines = (table.columns, *zip(*table.rows, strict=True))
-    (header, *columns), were_guarded = zip(*(_spelled(cells, guard) for cells in lines), strict=True)
-    output = io.StringIO()
-    writer = csv.writer(output, delimiter=delimiter, lineterminator="\n")
-    writer.writerow(header)
-    writer.writerows(zip(*columns, strict=True))
-    return output.getvalue(), any(were_guarded)
+    blocks = (table.rows[start : start + _BLOCK_ROWS] for start in range(0, len(table.rows), _BLOCK_ROWS))
+    texts, were_guarded = zip(*(_lines(rows, delimiter, guard) for rows in ([table.columns], *blocks)), strict=True)
+    return "".join(texts), any(were_guarded)
 
 
 @dataclass

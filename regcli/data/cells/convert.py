@@ -19,14 +19,17 @@ from regcli.data.cells.tally import AMBIGUOUS, CODE, FILLED, FLAGGED, MISFIT, MO
 from regcli.data.chunk import Column, Factor
 from regcli.data.factors import as_factor, distinct_array, number_label
 from regcli.data.names import clean
-from regcli.numeric.arrays import Floats, Integers
+from regcli.numeric.arrays import Floats, Integers, Mask
 
-# Spares a column of names or identifiers the slower tests of each distinct cell.
-_SURELY_WORDS = re.compile(
-    r"(?i)(?!(?:t|f|true|false|inf|infinity|na[nt]?|null|none|nil|missing)$|n[./]a|(?:us|r)\$"
+# These spare a column of names or identifiers the slower tests of each distinct cell.
+_VALUE_IN_LETTERS = (
+    r"(?:t|f|true|false|inf|infinity|na[nt]?|null|none|nil|missing)$|n[./]a|(?:us|r)\$"
     r"|(?:chf|eur|usd|gbp|kr|zł)\s*\W?\d"
-    r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun).*\d\d)[^\W\d_]"
+    r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun).*\d\d"
 )
+_SURELY_WORDS = re.compile(rf"(?i)(?!{_VALUE_IN_LETTERS})[^\W\d_]")
+_MAY_NOT_BE_WORDS = rf"(?i)^(?:{_VALUE_IN_LETTERS}|[^a-z])|[^ -~]"
+_MANY_LABELS = 2000
 _FLAGGED = re.compile(r"[<>≤≥~≈]?\s?[-+−]?\d[\d.,]*\s*(?:[^\W\d]{1,3}|[*†‡#]+|[(\[]\w{1,3}[)\]]|:\d\d)?")
 CODE_PATTERN = r"^\s*(?:0[0-9]+|[0-9]{16,}|[0-9]+[eE][0-9]+|[0-9]{1,2}:[0-9]{2}.*)\s*$"
 """As labels, these say more than the numbers or times that they could be."""
@@ -43,16 +46,37 @@ def as_labelled(factor: Factor) -> Factor:
     return Factor(factor.codes, factor.levels, "labelled", codes)
 
 
-def _encoded(cells: Any) -> tuple[Integers, list[str]]:
+def _dictionary(cells: Any) -> tuple[Integers, Any]:
+    """Each cell's code, and the labels as they were written."""
     cells = arrow.whole(cells)
     if not pa.types.is_dictionary(cells.type):
         cells = arrow.as_text(cells).dictionary_encode()
     indices = cells.indices if cells.indices.type == pa.int32() else cells.indices.cast(pa.int32())
     labels = cells.dictionary if cells.dictionary.type == pa.string() else arrow.as_text(cells.dictionary)
+    return arrow.to_numpy(indices, np.int32, -1), labels
+
+
+def _cleaned(labels: Any) -> list[str]:
     texts = labels.to_pylist()
     for place in arrow.with_odd_ends(labels).tolist():
         texts[place] = clean(texts[place] or "")
-    return arrow.to_numpy(indices, np.int32, -1), texts
+    return texts
+
+
+def _encoded(cells: Any) -> tuple[Integers, list[str]]:
+    codes, labels = _dictionary(cells)
+    return codes, _cleaned(labels)
+
+
+def _are_words(written: Any, labels: list[str]) -> Mask:
+    """Arrow sifts many labels ten times as fast, but importing its patterns takes longer than trying a few."""
+    is_doubtful = np.ones(len(labels), bool)
+    if len(labels) > _MANY_LABELS:
+        is_doubtful = arrow.matches(written, _MAY_NOT_BE_WORDS)
+        is_doubtful[arrow.with_odd_ends(written)] = True
+    are_words = ~is_doubtful
+    are_words[is_doubtful] = [bool(_SURELY_WORDS.match(labels[at])) for at in np.flatnonzero(is_doubtful).tolist()]
+    return are_words
 
 
 class _Converter:
@@ -242,11 +266,11 @@ class _Converter:
         self._count(sum(code not in names for code in codes), UNLABELLED)
         return Factor(factor.codes, [names.get(code) or number_label(code) for code in codes], "labelled", codes)
 
-    def _tally_levels(self, codes: Integers, labels: list[str]) -> None:
+    def _tally_levels(self, codes: Integers, written: Any, labels: list[str]) -> None:
         counts = Factor(codes, labels).counts()
         self._count(counts.sum(), FILLED)
         is_usual = self.date_style in dates.ORDERS and not self.tokens.given
-        are_words = np.fromiter(map(_SURELY_WORDS.match, labels), bool, len(labels)) & is_usual
+        are_words = _are_words(written, labels) & is_usual
         for code in np.flatnonzero((counts > 0) & ~are_words).tolist():
             label, count = labels[code], int(counts[code])
             if self._is_token(label, count):
@@ -262,7 +286,8 @@ class _Converter:
                     self.tally.first[FLAGGED] = (int(np.argmax(codes == code)), label)
 
     def _text(self, cells: Any) -> Factor:
-        codes, labels = _encoded(cells)
+        codes, written = _dictionary(cells)
+        labels = _cleaned(written)
         style, missing = self.reading.style, self.tokens.given if self.reading.style else self.tokens.everywhere
         absent = {"", *missing}.intersection(labels)
         factor = Factor.merging(codes, [None if label in absent else label for label in labels] if absent else labels)
@@ -274,5 +299,5 @@ class _Converter:
         elif style == LABELLED:
             factor = as_labelled(factor)
         else:
-            self._tally_levels(codes, labels)
+            self._tally_levels(codes, written, labels)
         return factor

@@ -272,5 +272,9 @@ class DelimitedPiece(Piece):
 
 def _has_cell(cells: Any, name: str) -> bool:
     """With or without padding and quotes."""
-    texts = cells.to_pylist()
-    return name in texts or any(clean(texts[at]).strip('"') == name for at in arrow.with_odd_ends(cells).tolist())
+    text, edges = arrow.joined_bytes(cells), arrow.bounds(cells)
+    may_be_it = np.diff(edges) == len(name.encode())
+    may_be_it[arrow.with_odd_ends(cells)] = True
+    spans = zip(edges[:-1][may_be_it].tolist(), edges[1:][may_be_it].tolist(), strict=True)
+    texts = (text[start:stop].decode() for start, stop in spans)
+    return any(cell == name or clean(cell).strip('"') == name for cell in texts)
