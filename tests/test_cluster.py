@@ -13,6 +13,7 @@ import pytest
 from conftest import GRID, ORACLE, program, same_numbers
 from distributed import Client
 from test_engine import COMMANDS
+from test_folders import with_line
 
 pytestmark = pytest.mark.xdist_group("cluster")
 ON_LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
@@ -118,6 +119,15 @@ def test_one_large_file_is_shared_out(regcli, cluster, chunks_of):
 def test_a_fault_on_a_worker_names_its_line(regcli, cluster, folder):
     arguments = ["fit", folder, "y ~ log(b)"]
     assert regcli(*arguments, "--scheduler", cluster[0], code=1).err == regcli(*arguments, code=1).err
+
+
+def test_a_worker_joins_small_files_as_this_machine_does(regcli, cluster, write, chunks_of):
+    chunks_of(25)
+    for number in range(5):
+        write(with_line(f"s1;{4 - number};2"), f"days/{number}.csv")
+    arguments = ["predict", "days", "y ~ x + line()"]
+    assert regcli(*arguments, "--scheduler", cluster[0]).out == regcli(*arguments).out
+    assert "4.csv, line 32" in regcli("fit", "days", "y ~ log(x)", "--scheduler", cluster[0], code=1).err
 
 
 def test_a_worker_notices_a_file_replaced_by_one_of_the_same_size(regcli, cluster, write, monkeypatch):

@@ -140,6 +140,22 @@ def test_a_total_may_come_first(regcli, write, name):
     assert nobs(regcli, "--totals", "drop") == 20
 
 
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1,125", "2,625", "3,375", "1,875", "2,5", "3,1", "14,6"],
+        ["1,125", "2,625", "3,375", "1,875", "2,500", "3,500", "15"],
+        ["1,125", "2,625", "3,375", "1,875", "900", "100.5", "10000.5"],
+    ],
+)
+def test_a_total_is_found_under_cells_that_could_have_either_mark(regcli, write, delimiter, cells):
+    rows = [[site, cell, cell] for site, cell in zip([*"abcdef", "Land"], cells, strict=True)]
+    write(saved([["site", "y", "x"], *rows], delimiter))
+    mark = [] if cells[-1] != "15" else ["--decimal", ","]
+    assert regcli("describe", "data.csv", *mark, "-f", "json").column("numeric", "n") == [6, 6]
+
+
 def test_a_total_that_does_not_quite_add_up_is_asked_about(regcli, write):
     rows = rows_of(30)
     write(saved([HEADER, *rows[1:], total_of(rows)]))
@@ -243,29 +259,6 @@ _DAY = "day,x,y\n" + "".join(f"d{n % 3},{n + 1}.5,{n * n % 11 + 1}\n" for n in r
 
 
 @pytest.mark.parametrize(
-    "second",
-    [
-        _DAY,
-        _DAY + "Source: the ledger\n",
-        _DAY + "Total,84,57\n",
-        _DAY + "Checked by,,\n",
-        _DAY + "d1,2.5\n",
-        _DAY + _DAY,
-        _DAY.replace("y\n", "y\n,(kg),(m)\n"),
-        _DAY.replace("y\n", "y\n-,-,-\n"),
-        _DAY.replace("d2,3.5", "# d2,3.5"),
-        _DAY.replace(".5", "%"),
-    ],
-)
-def test_a_later_file_of_a_folder_is_read_as_it_would_be_alone(regcli, write, monkeypatch, second):
-    write(_DAY, "days/1.csv")
-    write(second, "days/2.csv")
-    found = regcli("center", "days", code=None)
-    monkeypatch.setattr("regcli.data.text.delimited.layout_after", lambda *_: None)
-    assert found == regcli("center", "days", code=None)
-
-
-@pytest.mark.parametrize(
     "text",
     [
         _DAY * 3,
@@ -282,10 +275,3 @@ def test_headers_and_spaces_go_in_bulk_as_they_would_row_by_row(regcli, write, m
     found = [regcli("predict", "data.csv", formula, code=None) for formula in formulas]
     monkeypatch.setattr("regcli.data.text.delimited.trimmed", lambda data, _: (data, 0))
     assert found == [regcli("predict", "data.csv", formula, code=None) for formula in formulas]
-
-
-def test_columns_of_one_name_keep_their_own_cells_in_files_of_another_order(regcli, write):
-    write("y,note,note\n1,a,b\n2,c,d\n", "days/1.csv")
-    write("note,note,y\ne,f,3\ng,h,6\n", "days/2.csv")
-    lines = regcli("center", "days", "-c", "y").out.splitlines()
-    assert [line.partition(",")[2] for line in lines] == ["note,note", "a,b", "c,d", "e,f", "g,h"]

@@ -100,7 +100,7 @@ def model_report(
 def checksums(source: Source) -> dict[str, str]:
     """The SHA-256 of each input, as sha256sum gives it."""
     sums = {}
-    for content in source.contents:
+    for _, content, _ in source.inputs:
         digest = hashlib.sha256()
         for block in content.blocks():
             digest.update(block)

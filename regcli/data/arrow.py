@@ -11,7 +11,7 @@ from regcli.data.calendar import spell_duration
 from regcli.numeric.arrays import Floats, Integers, Mask
 
 _CELLS_TRIED = 100
-_IS_ALPHANUMERIC = np.array([chr(code).isalnum() for code in range(128)])
+_IS_ALPHANUMERIC = np.array([chr(code).isalnum() for code in range(256)])
 
 
 def whole(column: Any) -> Any:
@@ -86,11 +86,14 @@ def bounds(array: Any) -> Integers:
 def with_odd_ends(array: Any) -> Integers:
     """The places of the strings that are not ASCII from a letter or digit to another, and so may need cleaning."""
     data = joined_bytes(array)
-    if not data or array.null_count or not data.isascii():
+    if not data or array.null_count:
         return np.arange(len(array))
     edges, codes = bounds(array), np.frombuffer(data, np.uint8)
     firsts, lasts = (_IS_ALPHANUMERIC[codes.take(places, mode="clip")] for places in (edges[:-1], edges[1:] - 1))
-    return np.flatnonzero(~(firsts & lasts & (edges[:-1] < edges[1:])))
+    is_plain = firsts & lasts & (edges[:-1] < edges[1:])
+    if not data.isascii():
+        is_plain[edges.searchsorted(np.flatnonzero(codes > 127), "right") - 1] = False
+    return np.flatnonzero(~is_plain)
 
 
 def cast_or_none(column: Any, arrow_type: Any) -> Any:

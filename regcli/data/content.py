@@ -104,7 +104,7 @@ def open_content(path: str, scratch: Scratch) -> Content:
 
 def encoding_of(sample: bytes) -> str | None:
     """UTF-8, Windows-1252 or UTF-16; None if the bytes are none of them."""
-    is_wide = sample.count(0) > len(sample) // 8
+    is_wide = b"\0" in sample and sample.count(0) > len(sample) // 8
     # Read in another encoding, text that is partly UTF-8 would be garbled in silence.
     if not is_wide and (sample.isascii() or not sample.decode(errors="ignore").isascii()):
         return "utf_8"

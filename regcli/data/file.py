@@ -55,7 +55,7 @@ class Piece(ABC):
 
     @abstractmethod
     def line_numbers(self, rows: int) -> Integers:
-        """As `File.line_numbers` gives them."""
+        """Each row's line in the user's file."""
 
     def lines(self, delimiter: str, rows: int) -> Any:
         """The rows as they stand in the file, each with its line end, if they can be copied out like that."""
@@ -68,6 +68,8 @@ class File(ABC):
     names: Names
     delimiter = ","
     left_out: Sequence[str] = ()
+    inputs = 1
+    """How many of the user's files it stands for."""
     shares = 1
     """Into how many parts it is worth splitting the file across a cluster."""
     piece_count: int | None = None
@@ -85,6 +87,10 @@ class File(ABC):
     @abstractmethod
     def line_numbers(self, piece: int, extent: range) -> Integers:
         """The numbers by which users find a piece's rows. `extent` is the piece's place among the file's rows."""
+
+    def label_and_line(self, line: int) -> tuple[str, int]:
+        """Where one of those numbers stands among the user's files."""
+        return self.label, line
 
     def place(self, line: int) -> str:
         return f"{self.label}, row {line:,}"

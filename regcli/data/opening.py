@@ -63,8 +63,8 @@ def open_file(
         from regcli.data.stored.columnar import ColumnarFile
 
         return ColumnarFile(content, form, options)
-    content = _as_utf8(content, head, options, notes, scratch)
-    if re.match(rb'(?:\xef\xbb\xbf)?\s*(?:(?:\[\s*)?\{\s*"|\[\s*\]\s*$)', content.read(0, _SNIFFED_BYTES)):
+    content, head = _as_utf8(content, head, options, notes, scratch)
+    if re.match(rb'(?:\xef\xbb\xbf)?\s*(?:(?:\[\s*)?\{\s*"|\[\s*\]\s*$)', head):
         from regcli.data.text.jsonlines import JsonLinesFile
 
         return JsonLinesFile(content, options, scratch)
@@ -109,22 +109,26 @@ def _without_backslashes(content: Content) -> Iterator[bytes]:
     yield held
 
 
-def _as_utf8(content: Content, head: bytes, options: InputOptions, notes: Notes, scratch: Scratch) -> Content:
-    if options.has_late_accents:
-        head = next((block for block in content.blocks() if not block.isascii()), head)
+def _as_utf8(
+    content: Content, head: bytes, options: InputOptions, notes: Notes, scratch: Scratch
+) -> tuple[Content, bytes]:
+    """With its first bytes."""
+    sample = (
+        next((block for block in content.blocks() if not block.isascii()), head) if options.has_late_accents else head
+    )
     # The sample must not end inside a character.
-    is_whole = len(head) < _SNIFFED_BYTES or b"\0" in head
-    encoding = options.encoding or encoding_of(head if is_whole else head.rstrip(bytes(range(128, 256))))
+    is_whole = len(sample) < _SNIFFED_BYTES or b"\0" in sample
+    encoding = options.encoding or encoding_of(sample if is_whole else sample.rstrip(bytes(range(128, 256))))
     is_other = encoding is not None and encoding.lower().replace("-", "_") not in ("utf_8", "utf8")
     if encoding and is_other:
         content = transcoded(content, encoding, scratch)
-    text = content.read(0, _SNIFFED_BYTES)
-    controls = len(text) - len(text.translate(None, _CONTROL))
-    if controls > len(text) // 50 or text.count(0) > len(text) // 3:
+        head = content.read(0, _SNIFFED_BYTES)
+    controls = len(head) - len(head.translate(None, _CONTROL))
+    if controls > len(head) // 50 or (b"\0" in head and head.count(0) > len(head) // 3):
         raise DataError(
             f"{content.label} is binary data, not a table that regcli can read", "Export it as CSV or Parquet."
         )
     if encoding and is_other and not options.encoding:
         name = "Windows-1252" if encoding == "cp1252" else "UTF-16"
         notes.note(f"{content.label} is not UTF-8, and is read as {name}; --encoding names another")
-    return content
+    return content, head

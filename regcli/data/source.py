@@ -6,8 +6,9 @@ import csv
 import io
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from regcli.data.cells.column_type import ColumnType, Mark, Use
 from regcli.data.cells.numbers import marks_for
@@ -22,21 +23,24 @@ from regcli.formula.syntax import LINE
 from regcli.notes import Notes, counted, listed
 
 
-def open_part(
-    content: Content,
-    partition: Mapping[str, str],
-    options: InputOptions,
-    wanted: Collection[str],
-    notes: Notes,
-    scratch: Scratch,
-    earlier: File | None = None,
+class Input(NamedTuple):
+    """One of the user's files."""
+
+    path: str
+    content: Content
+    partition: Mapping[str, str]
+    """The columns that the names of its folders give."""
+
+
+def open_input(
+    given: Input, options: InputOptions, wanted: Collection[str], notes: Notes, scratch: Scratch, earlier: File | None
 ) -> File:
-    file = open_file(content, options, wanted, notes, scratch, earlier and earlier.as_stored)
-    if not partition:
+    file = open_file(given.content, options, wanted, notes, scratch, earlier and earlier.as_stored)
+    if not given.partition:
         return file
     from regcli.data.folders import PartFile
 
-    return PartFile(file, partition)
+    return PartFile(file, given.partition)
 
 
 class Source:
@@ -47,54 +51,59 @@ class Source:
     ) -> None:
         self.path, self.options, self.wanted = path, options, tuple(name for name in wanted if name != LINE)
         self._notes = notes
-        self.paths: list[str] = []
-        self.contents: list[Content] = []
+        self.inputs: list[Input] = []
         self.files: list[File] = []
-        self.partitions: list[dict[str, str]] = []
-        """For each file, the columns that the names of its folders give."""
+        """Each stands for one of the inputs, or for several small ones in a row."""
         scratch = Scratch()
         if text is not None:
             self.files.append(open_file(keep(path, [text], scratch), options, (), notes, scratch))
         elif os.path.isdir(path) or (not os.path.exists(path) and re.search(r"[*?[]", path)):
-            self._open_all(notes, scratch)
+            from regcli.data.folders import files_of, partition_of
+
+            paths = files_of(path, notes)
+            self._open_all((Input(each, open_content(each, scratch), partition_of(each)) for each in paths), scratch)
         else:
-            self._add(path, {}, notes, scratch)
+            self.inputs = [Input(path, open_content(path, scratch), {})]
+            self.files = [open_input(self.inputs[0], options, self.wanted, notes, scratch, None)]
         self.first = self.files[0]
         self.label = self.first.label if len(self.files) == 1 else path
-        if len(self.files) > 1:
-            notes.note(f"read {counted(len(self.files), 'file')} from {path} as one table")
+        if len(self.inputs) > 1:
+            notes.note(f"read {counted(len(self.inputs), 'file')} from {path} as one table")
         if not all(file.names.candidates(name) for file in self.files for name in self.wanted):
             self.find_all_columns()
 
-    def _add(self, path: str, partition: dict[str, str], notes: Notes, scratch: Scratch) -> None:
-        content = open_content(path, scratch)
-        earlier = self.files[-1] if self.files else None
-        self.files.append(open_part(content, partition, self.options, self.wanted, notes, scratch, earlier))
-        self.paths.append(path)
-        self.contents.append(content)
-        self.partitions.append(partition)
+    @property
+    def paths(self) -> list[str]:
+        return [each.path for each in self.inputs]
 
-    def _open_all(self, notes: Notes, scratch: Scratch) -> None:
-        from regcli.data.folders import files_of, partition_of
+    def _open_all(self, inputs: Iterable[Input], scratch: Scratch) -> None:
+        from regcli.data.text.joining import joined
 
-        empty = []
-        for path in files_of(self.path, notes):
-            try:
-                self._add(path, partition_of(path), notes, scratch)
-            except EmptyError:
-                empty.append(path)
+        filled, empty = [], []
+
+        def opened() -> Iterator[File]:
+            file = None
+            for each in inputs:
+                try:
+                    file = open_input(each, self.options, self.wanted, self._notes, scratch, file)
+                except EmptyError:
+                    empty.append(each.path)
+                else:
+                    filled.append(each)
+                    yield file
+
+        self.files, self.inputs = list(joined(opened(), scratch)), filled
         if not self.files:
             raise EmptyError(f"every file of {self.path} is empty")
         if empty:
-            notes.note(f"passed over {counted(len(empty), 'empty file')}: {listed(empty, 3)}")
+            self._notes.note(f"passed over {counted(len(empty), 'empty file')}: {listed(empty, 3)}")
 
     def find_encodings(self) -> bool:
         """Open the files anew, each by its first bytes that are not ASCII. False if that has been done."""
         if self.options.encoding or self.options.has_late_accents:
             return False
-        self.options, scratch = replace(self.options, has_late_accents=True), Scratch()
-        pairs = zip(self.contents, self.partitions, strict=True)
-        self.files = [open_part(*pair, self.options, self.wanted, self._notes, scratch) for pair in pairs]
+        self.options = replace(self.options, has_late_accents=True)
+        self._open_all(self.inputs, Scratch())
         self.first = self.files[0]
         return True
 

@@ -8,16 +8,17 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from operator import getitem
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 import regcli
 from regcli.data.chunk import Chunk, Factor, concatenate
 from regcli.data.content import STANDARD_INPUT, open_content
-from regcli.data.file import Share
+from regcli.data.file import File, Share
 from regcli.data.scratch import Scratch
-from regcli.data.source import Source, open_part
+from regcli.data.source import Input, Source, open_input
+from regcli.data.text.joining import JoinedFile
 from regcli.engine.dataset import Executor, Part
 from regcli.engine.load import PieceReport, ReadPlan
 from regcli.engine.workers import Workers
@@ -44,17 +45,30 @@ def _chunk_bytes(chunk: Chunk) -> int:
 sizeof.register(Chunk, _chunk_bytes)
 
 
+class _Shared(NamedTuple):
+    """One of the user's files, as a worker must find it."""
+
+    path: str
+    stamp: tuple[int, ...]
+    partition: Mapping[str, str]
+
+    def found(self, scratch: Scratch) -> Input:
+        content = open_content(self.path, scratch) if os.path.isfile(self.path) else None
+        if content is None or content.stamp != self.stamp:
+            hint = "Workers must reach the very file, under the same path."
+            raise MachineError(f"a worker does not see the same {self.path}", hint)
+        return Input(self.path, content, self.partition)
+
+
 def _read_share(
-    path: str, stamp: tuple[int, ...], partition: Mapping[str, str], wanted: Sequence[str], plan: ReadPlan, share: Share
+    inputs: Sequence[_Shared], wanted: Sequence[str], plan: ReadPlan, share: Share
 ) -> tuple[list[Chunk], list[PieceReport]]:
-    scratch = Scratch()
-    content = open_content(path, scratch) if os.path.isfile(path) else None
-    if content is None or content.stamp != stamp:
-        raise MachineError(
-            f"a worker does not see the same {path}", "Workers must reach the very file, under the same path."
-        )
+    scratch, files = Scratch(), list[File]()
     with np.errstate(all="ignore"):
-        file = open_part(content, partition, plan.options, wanted, Notes(), scratch)
+        for each in inputs:
+            earlier = files[-1] if files else None
+            files.append(open_input(each.found(scratch), plan.options, wanted, Notes(), scratch, earlier))
+        file = JoinedFile.of(files, scratch) if len(files) > 1 else files[0]
         answers = [plan.read(piece) for piece in plan.pieces(file, share)]
     return [chunk for chunk, _ in answers], [report for _, report in answers]
 
@@ -165,10 +179,13 @@ class Cluster:
         if source.path == STANDARD_INPUT:
             raise UsageError("workers cannot read standard input", "Give a file, folder or glob that they can reach.")
         submit, shares = self._client.submit, []
-        for plan, path, content, partition in zip(plans, source.paths, source.contents, source.partitions, strict=True):
-            count = source.files[plan.file].shares
-            for index in range(count):
-                arguments = (os.path.abspath(path), content.stamp, partition, source.wanted, plan, Share(index, count))
+        inputs = (
+            _Shared(os.path.abspath(path), content.stamp, partition) for path, content, partition in source.inputs
+        )
+        for plan, file in zip(plans, source.files, strict=True):
+            own = list(islice(inputs, file.inputs))
+            for index in range(file.shares):
+                arguments = (own, source.wanted, plan, Share(index, file.shares))
                 answer = submit(lambda arguments=arguments: _read_share(*arguments), pure=False)
                 shares.append((answer, submit(getitem, answer, 1, pure=False)))
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regcli.data.chunk import first_position, unpack_position
-from regcli.data.file import Share
+from regcli.data.file import File, Share
 from regcli.data.source import Source
 from regcli.numeric.arrays import Integers
 
@@ -58,7 +58,7 @@ class Origin:
     def row_numbers(self) -> RowNumbers:
         return RowNumbers(np.array(list(self.pieces)), np.array([piece.rows_before for piece in self.pieces.values()]))
 
-    def file_and_line(self, position: int) -> tuple[str, int]:
+    def _line(self, position: int) -> tuple[File, int]:
         number, piece, row = unpack_position(position)
         first, file = first_position(number, piece), self.source.files[number]
         if first not in self._lines:
@@ -67,7 +67,11 @@ class Origin:
             if len(self._lines) == _PIECES_REMEMBERED:
                 self._lines.clear()
             self._lines[first] = file.line_numbers(piece, range(before, before + record.rows))
-        return file.label, int(self._lines[first][row])
+        return file, int(self._lines[first][row])
+
+    def file_and_line(self, position: int) -> tuple[str, int]:
+        file, line = self._line(position)
+        return file.label_and_line(line)
 
     def cells(self, positions: Sequence[int]) -> list[dict[str, str]]:
         """By column, all the cells of a few rows as they were written."""
@@ -82,4 +86,5 @@ class Origin:
         return [found[place] for place in places]
 
     def locate(self, position: int) -> str:
-        return self.source.files[unpack_position(position)[0]].place(self.file_and_line(position)[1])
+        file, line = self._line(position)
+        return file.place(line)

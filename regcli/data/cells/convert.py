@@ -28,7 +28,7 @@ _VALUE_IN_LETTERS = (
     r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun).*\d\d"
 )
 _SURELY_WORDS = re.compile(rf"(?i)(?!{_VALUE_IN_LETTERS})[^\W\d_]")
-_MAY_NOT_BE_WORDS = rf"(?i)^(?:{_VALUE_IN_LETTERS}|[^a-z])|[^ -~]"
+_MAY_NOT_BE_WORDS = rf"(?i)^(?:{_VALUE_IN_LETTERS}|[^a-z])"
 _MANY_LABELS = 2000
 _FLAGGED = re.compile(r"[<>≤≥~≈]?\s?[-+−]?\d[\d.,]*\s*(?:[^\W\d]{1,3}|[*†‡#]+|[(\[]\w{1,3}[)\]]|:\d\d)?")
 CODE_PATTERN = r"^\s*(?:0[0-9]+|[0-9]{16,}|[0-9]+[eE][0-9]+|[0-9]{1,2}:[0-9]{2}.*)\s*$"

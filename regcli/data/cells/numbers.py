@@ -66,13 +66,14 @@ def is_infinite(cell: str) -> bool:
     return cell.lower().lstrip("+-−") in ("inf", "infinity", "∞")
 
 
+_USUAL_WITH_EITHER = re.compile("[0-9]+|-?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _DIGIT = re.compile("[0-9]")
 _LETTERS = re.compile(f"[^\\W0-9eE{''.join(_CODES)}]")
 
 
 def marks_for(cell: str) -> str:
     """The decimal marks under which the cell is a number: '', '.', ',' or '.,'."""
-    if cell.isascii() and cell.isdigit():
+    if _USUAL_WITH_EITHER.fullmatch(cell):
         return ".,"
     for mark in ".,":
         # Only a number with three digits after its one mark can be read in two ways.

@@ -40,20 +40,24 @@ _LINE_BYTES = 1 << 12
 
 class DelimitedFile(LineFile):
     layout: Layout
+    is_sequel = False
+    """Whether it has the layout of the file before."""
 
     def __init__(self, content: Content, options: InputOptions, notes: Notes, earlier: File | None = None) -> None:
-        self.options, self.label = options, content.label
+        self.label = content.label
+        known = layout_after(earlier.layout, content) if isinstance(earlier, DelimitedFile) else None
+        layout, self.is_sequel = known or find_layout(content, options, self.place, notes), known is not None
+        has_sums = not options.is_bare and options.totals != "keep" and "number" in layout.body.kinds.values()
+        self._lay_out(content, options, layout, looks_for_totals=has_sums)
+
+    def _lay_out(self, content: Content, options: InputOptions, layout: Layout, looks_for_totals: bool) -> None:
+        self.options, self.layout, self.looks_for_totals = options, layout, looks_for_totals
         self.has_shown_tokens = False
         """Whether a piece had the likes of n/a, in which case the next is likely to as well."""
-        known = layout_after(earlier.layout, content) if isinstance(earlier, DelimitedFile) else None
-        self.layout = layout = known or find_layout(content, options, self.place, notes)
         self.dialect = layout.body.dialect
         self.delimiter, self.left_out = self.dialect.delimiter, layout.left_out
         self.header = [cell.encode(errors="surrogateescape").decode(errors="replace") for cell in layout.header]
         self.names = Names(self.header, content.label)
-        self.looks_for_totals = (
-            not options.is_bare and options.totals != "keep" and "number" in layout.body.kinds.values()
-        )
         closing = suspects.closing_bytes(layout) if self.looks_for_totals else 0
         self.has_closing_piece = closing > 0
         self.has_leading_suspect = self.looks_for_totals and suspects.may_begin_with_total(layout)
@@ -63,15 +67,18 @@ class DelimitedFile(LineFile):
         super().__init__(content, layout.span, piece_bytes, quoting, layout.span.stop - closing if closing else None)
 
     def sample(self, column: int) -> list[str]:
-        return [row[column] for row in self.layout.sample if column < len(row)]
+        return list(self._cells_of(column))
+
+    def _cells_of(self, column: int) -> Iterator[str]:
+        return (row[column] for row in self.layout.sample if column < len(row))
 
     @cached_property
     def mark(self) -> Mark:
         if self.options.decimal:
             return Mark(self.options.decimal)
         votes: Counter[str] = Counter()
-        for column in self.layout.body.kinds:
-            cells = (cell for cell in self.sample(column)[:GUESSED_FROM] if "." in cell or "," in cell)
+        for column in (at for at, kind in self.layout.body.kinds.items() if kind == "number"):
+            cells = (cell for cell in islice(self._cells_of(column), GUESSED_FROM) if "." in cell or "," in cell)
             marks = (mark for cell in cells if len(mark := numbers.marks_for(clean(cell))) == 1)
             votes.update(islice(marks, 1))
         if self.delimiter == ",":
@@ -85,6 +92,10 @@ class DelimitedFile(LineFile):
 
     def line_numbers(self, piece: int, extent: range) -> Integers:
         return self.first_line(piece) + DelimitedPiece(self, piece).lines_before_rows(len(extent))
+
+    def own_lines(self, lines: Integers) -> Integers:
+        """As `label_and_line` gives them."""
+        return lines
 
     def settle_totals(self, notes: Notes) -> bool:
         from regcli.data.text.totals import find_totals
@@ -143,7 +154,7 @@ class DelimitedPiece(Piece):
         return arrow.from_bytes(data, starts) if len(starts) == rows + 1 else None
 
     def line_numbers(self, rows: int) -> Integers:
-        return self.file.line_numbers(self.number, range(rows))
+        return self.file.own_lines(self.file.line_numbers(self.number, range(rows)))
 
     def lines_before_rows(self, rows: int) -> Integers:
         data = self.file.data(self.number)

@@ -42,6 +42,11 @@ def _has_row_names(body: Body) -> bool:
     return body.width > 2 and not (body.dialect.delimiter == "," and has_split_number)
 
 
+def has_years(cells: Sequence[str]) -> bool:
+    """They are the only figures that a header may have."""
+    return any(_YEARS.fullmatch(clean(cell)) for cell in cells)
+
+
 def _years_as_names(names: Sequence[str], body: Body) -> int:
     """Those that head columns which hold no years."""
     return sum(

@@ -68,4 +68,4 @@ class LineFile(File):
         return share.slice(self.piece_count or 1)
 
     def place(self, line: int) -> str:
-        return f"{self.label}, line {line:,}"
+        return "{}, line {:,}".format(*self.label_and_line(line))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from regcli.data import arrow
 from regcli.data.cells import numbers
@@ -36,17 +36,21 @@ def names_a_total(data: bytes, delimiter: str) -> bool:
     return bool(arrow.matches(arrow.from_bytes(data, [0, len(data)]), pattern)[0])
 
 
-def _value(cell: str) -> float:
+def _size(cell: str, mark: str) -> float:
     """Near enough to tell whether a figure could be a sum. Zero for what is no number."""
+    if numbers.is_plain(cell, mark):
+        return abs(float(cell.replace(",", ".")))
     marks = numbers.marks_for(cell)
-    return numbers.value_of(cell, marks[0]) if marks else 0.0
+    if marks and mark not in marks:
+        return _size(cell, marks)
+    return float("0" + re.sub(f"[^0-9{mark}]", "", cell).replace(",", ".")) if marks else 0.0
 
 
-def _outweighs(figure: float, others: Iterable[str]) -> bool:
+def _outweighs(figure: float, others: Iterable[str], mark: str) -> bool:
     """Whether it is greater than each of them, and about their sum or more."""
     total = 0.0
     for other in others:
-        value = abs(_value(other))
+        value = _size(other, mark)
         total += value
         if not (figure > value and figure > _LEAST_SHARE * total):
             return False
@@ -55,15 +59,23 @@ def _outweighs(figure: float, others: Iterable[str]) -> bool:
 
 def _may_be_total(cells: Sequence[str], above: Sequence[Sequence[str]], layout: Layout) -> bool:
     """It has a total's name, or a gap where a name would be, or a figure that the rows beside it fall short of."""
+
+    def column(index: int) -> Iterator[str]:
+        return (clean(row[index]) for row in above if index < len(row))
+
     for index, cell in enumerate(map(clean, cells[: min(layout.body.width, _COLUMNS_ADDED)])):
-        column = (clean(row[index]) for row in above if index < len(row))
         is_number = layout.body.kinds.get(index) == "number"
-        if is_number and (figure := abs(_value(cell))):
-            is_suspect = _outweighs(figure, column)
+        if is_number and (marks := numbers.marks_for(cell)):
+            # The decimal mark is not known yet, so each is tried that the figure and the cells beside it allow.
+            is_suspect = any(
+                _outweighs(_size(cell, mark), column(index), mark)
+                and (marks == mark or numbers.OTHER_MARK[mark] not in map(numbers.marks_for, column(index)))
+                for mark in marks
+            )
         elif not cell:
-            is_suspect = not is_number and all(column)
+            is_suspect = not is_number and all(column(index))
         else:
-            is_suspect = is_closing_name(cell) and cell not in column
+            is_suspect = is_closing_name(cell) and cell not in column(index)
         if is_suspect:
             return True
     return False
