@@ -6,15 +6,19 @@ import json
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 from conftest import GRID, SAMPLES, table_of
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from test_engine import COMMANDS
 
 from regcli.analysis.table import ResultTable
 from regcli.cli.options import FORMATS
 from regcli.render import tables
+from regcli.render.escape import each, for_html, for_markdown
+from regcli.render.latex import for_latex
+from regcli.render.numbers import column_style
 
 HOSTILE = [
     "<script>alert(1)</script>",
@@ -149,3 +153,36 @@ def test_a_delimited_table_reads_back_cell_for_cell(monkeypatch, rows, delimiter
     for cells, row in zip(found[1:], rows, strict=True):
         for text, cell in zip(cells, row, strict=True):
             assert float(text) == cell if isinstance(cell, float) else text == (cell or "")
+
+
+def _style_from_every_value(values, digits):
+    parts = [f"{abs(value):.{digits - 1}e}".split("e") for value in values]
+    needed = [max(len(mantissa.rstrip("0")) - 1, 1) for mantissa, _ in parts]
+    exponents = [int(exponent) for _, exponent in parts]
+    decimals = max(0, *(count - exponent - 1 for count, exponent in zip(needed, exponents, strict=True)))
+    whole = max(max(exponent, 0) + 1 + (value < 0) for value, exponent in zip(values, exponents, strict=True))
+    scientific = (min(values) < 0) + max(needed) + (max(needed) > 1) + 4 + (max(map(abs, exponents)) >= 100)
+    return f".{decimals}f" if whole + decimals + (decimals > 0) <= scientific else f".{max(needed) - 1}e"
+
+
+_ROUND = st.builds(lambda whole, power: whole * 10.0**power, st.integers(-99999, 99999), st.integers(-7, 3))
+
+
+@given(st.lists(_ROUND | st.floats(-1e150, 1e150), min_size=1, max_size=8), st.integers(2, 7))
+@settings(max_examples=300)
+def test_a_few_values_settle_the_style_of_a_column(values, digits):
+    assert column_style(np.array(values), digits) == _style_from_every_value(values, digits)
+
+
+@given(st.lists(st.text("-1a_*<\n\\é", max_size=3), max_size=5), st.sampled_from([for_html, for_markdown, for_latex]))
+def test_a_column_is_escaped_as_its_cells_are(cells, escape):
+    assert list(each(escape, cells)) == list(map(escape, cells))
+
+
+@pytest.mark.parametrize("form", ["text", "md", "html", "latex"])
+def test_rows_for_people_may_be_none_or_have_no_fit(regcli, write, form):
+    regcli("fit", write("y,x\n1,1\n2,3\n4,4\n"), "y ~ x", "--save", "model.json")
+    header = regcli("predict", "model.json", "--new", write("x\n"), "-f", form).out
+    blank = regcli("predict", "model.json", "--new", write("x,z\nNA,1\n"), "-f", form).out
+    assert (header.count("fit"), blank.count("missing x")) == (1, 1)
+    assert blank.count("\n") == header.count("\n") + 1

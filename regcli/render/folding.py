@@ -19,16 +19,17 @@ def _blocks(widths: list[int], keys: int, room: int) -> list[list[int]]:
 def folded(table: Display, room: int) -> str:
     """One row is turned into a line for each column. Of several, the columns that do not fit go below."""
     rows = [table.header, *table.rows]
-    widths = [width_of(padded(column)[0]) for column in zip(*rows, strict=True)]
+    columns = list(zip(*rows, strict=True))
+    widths = [width_of(padded(column)[0]) for column in columns]
     if sum(widths) + _GAP * (len(widths) - 1) <= room or not table.rows:
         return MARKUPS["text"].whole(table)
     if len(table.rows) == 1:
-        return "".join(f"{line}\n" for line in table_lines(list(zip(*rows, strict=True)), [True, True]))
+        return "".join(f"{line}\n" for line in table_lines(rows, [True, True]))
     keys = 0
     while keys < len(widths) - 1 and table.is_text[keys] and sum(widths[: keys + 1]) < room / 2:
         keys += 1
     blocks = (
-        table_lines([[row[column] for column in block] for row in rows], [table.is_text[column] for column in block])
+        table_lines([columns[column] for column in block], [table.is_text[column] for column in block])
         for block in _blocks(widths, keys, room)
     )
     return "\n\n".join("\n".join(block) for block in blocks) + "\n"

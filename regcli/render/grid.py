@@ -1,7 +1,8 @@
 """Text in aligned columns."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import repeat, starmap
 
 from regcli.render.escape import visible
 
@@ -14,12 +15,25 @@ def width_of(text: str) -> int:
     return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
+def _is_plain(cells: Sequence[str]) -> bool:
+    """Whether each character is one place wide."""
+    text = "".join(cells)
+    return text.isascii() and text.isprintable()
+
+
+def widest(cells: Sequence[str]) -> int:
+    return max(map(len if _is_plain(cells) else width_of, cells), default=0)
+
+
 def padded(cells: Sequence[str], left: bool = False, least: int = 0) -> list[str]:
-    texts = [cell if cell.isascii() and cell.isprintable() else visible(cell) for cell in cells]
-    widths = list(map(width_of, texts))
-    widest = max([least, *widths])
-    gaps = (" " * (widest - width) for width in widths)
-    return [text + gap if left else gap + text for text, gap in zip(texts, gaps, strict=True)]
+    lengths: Iterable[int]
+    if _is_plain(cells):
+        lengths = repeat(max(least, max(map(len, cells), default=0)))
+    else:
+        cells = list(map(visible, cells))
+        width = max(least, widest(cells))
+        lengths = (width + len(cell) - width_of(cell) for cell in cells)
+    return list(map(str.ljust if left else str.rjust, cells, lengths))
 
 
 def matrix_lines(row_names: Sequence[str], columns: Sequence[tuple[str, Sequence[str]]]) -> list[str]:
@@ -47,7 +61,7 @@ def named_vector_lines(names: Sequence[str], cells: Sequence[str]) -> list[str]:
 
 
 def table_lines(
-    rows: Sequence[Sequence[str]], is_text: Sequence[bool], least: Sequence[int] | None = None
+    columns: Iterable[Sequence[str]], is_text: Sequence[bool], least: Sequence[int] | None = None
 ) -> list[str]:
-    columns = zip(zip(*rows, strict=True), is_text, least or [0] * len(is_text), strict=True)
-    return ["  ".join(row).rstrip() for row in zip(*(padded(*column) for column in columns), strict=True)]
+    aligned = starmap(padded, zip(columns, is_text, least or [0] * len(is_text), strict=True))
+    return list(map(str.rstrip, map("  ".join, zip(*aligned, strict=True))))

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 
-from regcli.numeric.arrays import EPSILON
+from regcli.numeric.arrays import EPSILON, Floats
 from regcli.numeric.rounding import round_decimals
 
 Numbers = Sequence[float | None]
@@ -23,18 +24,28 @@ def _exponent_and_digits(value: float, digits: int) -> tuple[int, int]:
     return int(exponent), max(len(mantissa.rstrip("0")) - 1, 1)
 
 
+def column_style(finite: Floats, digits: int) -> str:
+    """The format that gives every value at least `digits` significant digits where it has them."""
+    sizes = np.sort(np.abs(finite[finite != 0])).tolist()
+    if not sizes:
+        return ".0f"
+    decimals = significant = 0
+    for size, _ in groupby(sizes):
+        exponent, needed = _exponent_and_digits(size, digits)
+        decimals, significant = max(decimals, needed - exponent - 1), max(significant, needed)
+        # No larger value can need more of either.
+        if significant == digits and decimals >= digits - exponent - 1:
+            break
+    low, high = float(finite.min()), float(finite.max())
+    whole = max(max(_exponent_and_digits(value, digits)[0], 0) + 1 + (value < 0) for value in (low, high))
+    long_exponent = any(abs(_exponent_and_digits(size, digits)[0]) >= 100 for size in (sizes[0], sizes[-1]))
+    scientific_width = (low < 0) + significant + (significant > 1) + 4 + long_exponent
+    return f".{decimals}f" if whole + decimals + (decimals > 0) <= scientific_width else f".{significant - 1}e"
+
+
 def format_column(values: Numbers, digits: int) -> list[str]:
-    """Every value to at least `digits` significant digits where it has them, all of one width."""
-    finite = [value for value in values if value is not None and math.isfinite(value)]
-    style = ".0f"
-    if finite:
-        shapes = [_exponent_and_digits(value, digits) for value in finite]
-        decimals = max(max(needed - exponent - 1 for exponent, needed in shapes), 0)
-        whole = max(max(exponent, 0) + 1 + (value < 0) for value, (exponent, _) in zip(finite, shapes, strict=True))
-        significant = max(needed for _, needed in shapes)
-        long_exponent = any(abs(exponent) >= 100 for exponent, _ in shapes)
-        scientific_width = (min(finite) < 0) + significant + (significant > 1) + 4 + long_exponent
-        style = f".{decimals}f" if whole + decimals + (decimals > 0) <= scientific_width else f".{significant - 1}e"
+    """All of one style and one width."""
+    style = column_style(np.array([value for value in values if value is not None and math.isfinite(value)]), digits)
     texts = [
         format(value + 0.0, style) if value is not None and math.isfinite(value) else _special(value)
         for value in values

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby, repeat
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ from regcli.engine.rows import UNANSWERED, Block, RowOutput
 from regcli.notes import Notes
 from regcli.numeric.arrays import Floats
 from regcli.render import tables
-from regcli.render.numbers import format_column
+from regcli.render.numbers import column_style
 
 _JSON_NUMBER = r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?$"
 _ROW_DIGITS = 7
@@ -196,20 +196,22 @@ def _for_people(rows: RowOutput, markup: tables.Markup, digits: int) -> Iterator
     def shown(column: Column) -> Any:
         if isinstance(column, Factor):
             return _levels(column, lambda cells: cells)
-        texts = arrow.from_strings([text.strip() for text in format_column(column.tolist(), digits)])
-        return texts.take(arrow.from_numpy(np.arange(len(column)), np.isfinite(column)))
+        is_finite = np.isfinite(column)
+        values = column[is_finite] + 0.0
+        texts = arrow.from_strings(list(map(format, values.tolist(), repeat(column_style(values, digits)))))
+        return texts.take(arrow.from_numpy(np.cumsum(is_finite) - 1, is_finite))
 
-    def block_rows(block: Block) -> list[tuple[str, ...]]:
+    def block_columns(block: Block) -> list[list[str]]:
         columns = _spelled(_all_columns(rows, block, lambda _, cells: cells, shown), shown)
-        return list(zip(*(arrow.as_text(column).to_pylist() for column in columns), strict=True))
+        return [arrow.as_text(column).to_pylist() for column in columns]
 
-    blocks = rows.map(block_rows)
-    first = next(blocks, [])
-    is_text = [not any(re.match(r"[-+.$]?\d", row[n]) for row in first[:100]) for n in range(len(rows.header))]
-    table = tables.Display(rows.header, first, is_text)
-    yield (markup.opening(table) + markup.body(table, first)).encode()
-    for block in blocks:
-        yield markup.body(table, block).encode()
+    blocks = rows.map(block_columns)
+    first = next(blocks, [list[str]() for _ in rows.header])
+    is_text = [not any(re.match(r"[-+.$]?\d", cell) for cell in cells[:100]) for cells in first]
+    table = tables.Display(rows.header, list(zip(*first, strict=True)), is_text)
+    yield markup.opening(table).encode()
+    for columns in chain([first], blocks) if table.rows else ():
+        yield markup.lines(table, columns).encode()
     yield markup.closing(table).encode()
 
 

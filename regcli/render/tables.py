@@ -7,13 +7,15 @@ import math
 import re
 import textwrap
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 from regcli.analysis.table import ResultTable
 from regcli.render import escape
-from regcli.render.grid import table_lines, width_of
+from regcli.render.grid import table_lines, widest
 from regcli.render.latex import for_latex
 from regcli.render.numbers import format_column, format_one, format_p_values
 
@@ -100,8 +102,9 @@ class Display:
     """Rows under a rule."""
     caption: str = ""
 
+    @cached_property
     def widths(self) -> list[int]:
-        return [max(map(width_of, column)) for column in zip(self.header, *self.rows, *self.footer, strict=True)]
+        return list(map(widest, zip(self.header, *self.rows, *self.footer, strict=True)))
 
 
 def _shown(name: str, cells: list[Any], digits: int, are_alike: bool) -> list[str]:
@@ -131,6 +134,17 @@ def display(table: ResultTable, digits: int | None = None, are_alike: bool = Tru
     return Display(table.columns, list(zip(*shown, strict=True)), is_text)
 
 
+Columns = Sequence[Sequence[str]]
+
+
+def _framed(columns: Columns, spell: Callable[[str], str], frame: Sequence[str]) -> str:
+    """A line for each row, with the frame's texts before, between and after its cells."""
+    parts: list[Iterable[str]] = [repeat(frame[0])]
+    for cells, after in zip(columns, frame[1:], strict=True):
+        parts += [escape.each(spell, cells), repeat(after)]
+    return "".join(map("".join, zip(*parts, strict=False)))
+
+
 class Markup(ABC):
     """A table in three parts, so that long ones can be written as they come."""
 
@@ -141,7 +155,11 @@ class Markup(ABC):
     def opening(self, table: Display) -> str: ...
 
     @abstractmethod
-    def body(self, table: Display, rows: Sequence[Sequence[str]]) -> str: ...
+    def lines(self, table: Display, columns: Columns) -> str:
+        """At least one."""
+
+    def body(self, table: Display, rows: Sequence[Sequence[str]]) -> str:
+        return self.lines(table, list(zip(*rows, strict=True))) if rows else ""
 
     @abstractmethod
     def closing(self, table: Display) -> str: ...
@@ -157,11 +175,11 @@ class _Text(Markup):
     def opening(self, table: Display) -> str:
         return self.body(table, [table.header])
 
-    def body(self, table: Display, rows: Sequence[Sequence[str]]) -> str:
-        return "".join(f"{line}\n" for line in table_lines(rows, table.is_text, table.widths())) if rows else ""
+    def lines(self, table: Display, columns: Columns) -> str:
+        return "\n".join(table_lines(columns, table.is_text, table.widths)) + "\n"
 
     def closing(self, table: Display) -> str:
-        rule = "-" * (sum(table.widths()) + 2 * len(table.header) - 2) + "\n"
+        rule = "-" * (sum(table.widths) + 2 * len(table.header) - 2) + "\n"
         footer = rule + self.body(table, table.footer) if table.footer else ""
         return footer + (f"{rule}{escape.visible(table.caption)}\n" if table.caption else "")
 
@@ -174,8 +192,8 @@ class _Markdown(Markup):
         rule = "".join(":---|" if text else "---:|" for text in table.is_text)
         return f"{self.body(table, [table.header])}|{rule}\n"
 
-    def body(self, table: Display, rows: Sequence[Sequence[str]]) -> str:
-        return "".join(f"| {' | '.join(map(escape.for_markdown, row))} |\n" for row in rows)
+    def lines(self, table: Display, columns: Columns) -> str:
+        return _framed(columns, escape.for_markdown, ["| ", *[" | "] * (len(columns) - 1), " |\n"])
 
     def closing(self, table: Display) -> str:
         return self.body(table, table.footer) + (f"\n{escape.for_markdown(table.caption)}\n" if table.caption else "")
@@ -189,8 +207,8 @@ class _Latex(Markup):
         alignment = "".join("l" if text else "r" for text in table.is_text)
         return f"\\begin{{tabular}}{{{alignment}}}\n\\hline\n{self.body(table, [table.header])}\\hline\n"
 
-    def body(self, table: Display, rows: Sequence[Sequence[str]]) -> str:
-        return "".join(f"{' & '.join(map(for_latex, row))} \\\\\n" for row in rows)
+    def lines(self, table: Display, columns: Columns) -> str:
+        return _framed(columns, for_latex, ["", *[" & "] * (len(columns) - 1), " \\\\\n"])
 
     def closing(self, table: Display) -> str:
         footer = f"\\hline\n{self.body(table, table.footer)}" if table.footer else ""
@@ -203,7 +221,7 @@ class _Latex(Markup):
     @staticmethod
     def _caption_lines(table: Display) -> list[str]:
         """About as wide as the table, whose last column a longer line would stretch."""
-        width = sum(table.widths()) + 3 * len(table.header)
+        width = sum(table.widths) + 3 * len(table.header)
         # The meaning of a star stays on one line.
         caption = re.sub(r"\* p < ", lambda match: match[0].replace(" ", "\xa0"), table.caption)
         return textwrap.wrap(caption, width, break_long_words=False, break_on_hyphens=False)
@@ -214,12 +232,10 @@ class _Html(Markup):
         return f"<h2>{escape.for_html(text)}</h2>\n"
 
     @staticmethod
-    def _rows(table: Display, rows: Sequence[Sequence[str]], tag: str) -> str:
-        openings = [f'<{tag} align="{"left" if text else "right"}">' for text in table.is_text]
-        cells = (
-            "".join(f"{o}{escape.for_html(c)}</{tag}>" for o, c in zip(openings, row, strict=True)) for row in rows
-        )
-        return "".join(f"<tr>{row}</tr>\n" for row in cells)
+    def _tagged(table: Display, columns: Columns, tag: str) -> str:
+        first, *others = (f'<{tag} align="{"left" if text else "right"}">' for text in table.is_text)
+        frame = [f"<tr>{first}", *(f"</{tag}>{opening}" for opening in others), f"</{tag}></tr>\n"]
+        return _framed(columns, escape.for_html, frame)
 
     def opening(self, table: Display) -> str:
         caption = (
@@ -227,10 +243,11 @@ class _Html(Markup):
             if table.caption
             else ""
         )
-        return f"<table>\n{caption}<thead>\n{self._rows(table, [table.header], 'th')}</thead>\n<tbody>\n"
+        header = self._tagged(table, [[name] for name in table.header], "th")
+        return f"<table>\n{caption}<thead>\n{header}</thead>\n<tbody>\n"
 
-    def body(self, table: Display, rows: Sequence[Sequence[str]]) -> str:
-        return self._rows(table, rows, "td")
+    def lines(self, table: Display, columns: Columns) -> str:
+        return self._tagged(table, columns, "td")
 
     def closing(self, table: Display) -> str:
         footer = f"<tfoot>\n{self.body(table, table.footer)}</tfoot>\n" if table.footer else ""
