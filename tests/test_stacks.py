@@ -16,6 +16,7 @@ def generated(seed):
     rows = pd.DataFrame({"site": site, "x": x + 1e6 * (site % 3), "z": z, "g": random.choice(list("abcde"), count)})
     rows = rows.assign(y=x + z + random.normal(size=count), w=random.integers(1, 4, count), day="2024-01-01")
     rows["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(0, 300, count), "D")
+    rows["gappy"], rows["holed"] = np.where(random.random((2, count)) < 0.1, np.nan, [z, x + 9])
     oddities = {
         "z": [np.where(random.random(count) < 0.2, np.nan, z), 5.0, 2 * x, x + 1e-6 * z],
         "y": [x - z, 0.0],
@@ -36,6 +37,7 @@ def generated(seed):
         (["y ~ g + z", "--ref", "g=c"], True),
         (["y ~ 0 + g:z + ordered(w)"], True),
         (["log(abs(y) + 1) ~ z", "--exponentiate", "--subset", "z > -2"], True),
+        (["y ~ gappy + log(holed)", "--weights", "w - 1", "--subset", "gappy < 1.5"], True),
         (["y ~ poly(x, 2)"], False),
         (["y ~ x", "--center", "x"], False),
         (["y ~ i(g, z, ref = 'a')"], False),
@@ -57,5 +59,6 @@ def test_a_stack_changes_no_figure_note_or_failure(regcli, chunks_of, monkeypatc
     assert (sum(len(each.places) for each in found if each) > 10) == is_stacked
     assert (at_once.code, at_once.err) == (apart.code, apart.err)
     if apart.out:
+        assert at_once.json["notes"] == apart.json["notes"]
         expected = [{name: near(cell, 1e-7, 1e-12) for name, cell in row.items()} for row in apart.json["coefficients"]]
         assert at_once.json["coefficients"] == expected

@@ -16,7 +16,7 @@ from regcli.engine.load import Table
 from regcli.errors import DataError
 from regcli.formula.parser import fail, parse
 from regcli.formula.syntax import Node
-from regcli.model.selection import Account, Gaps, select
+from regcli.model.selection import Account, Gaps, sift
 from regcli.model.spec import is_column, require_columns
 from regcli.notes import Notes, counted, listed
 
@@ -33,8 +33,8 @@ def without_lags(texts: Sequence[str], refusal: str) -> tuple[Node, ...]:
 
 
 def _chosen(conditions: Sequence[Node], scope: Scope, chunk: Chunk) -> tuple[Chunk, Account]:
-    keep, account = select(chunk, Gaps(), conditions, scope)
-    return chunk if keep is None else chunk.where(keep), account
+    sifted = sift(chunk, Gaps(), conditions, scope)
+    return chunk.where(sifted.keep), sifted.account()
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,8 @@ from regcli.notes import Note, Notes, counted, listed
 from regcli.numeric.arrays import Integers
 
 T = TypeVar("T")
-AtOnce = Callable[[Table, Integers, Notes], Mapping[int, T]]
-"""From the rows of some groups and where each begins: results by the group's place, all with the same notes."""
+AtOnce = Callable[[Table, Integers], Mapping[int, tuple[T, Notes]]]
+"""From the rows of some groups and where each begins: results and notes by the group's place."""
 CHECK_FAILED, INCOMPLETE = 3, 4
 
 
@@ -133,10 +133,10 @@ def _answered_or_not(
     def attempt(bucket: Bucket) -> Iterable[Table | tuple[T, Notes]]:
         if len(bucket.keys) == 1:
             return (Table(data, readings) for data in bucket.datasets())
-        (data, starts), notes = bucket.together(), Notes()
-        answers = at_once(Table(data, readings), starts, notes)
+        data, starts = bucket.together()
+        answers = at_once(Table(data, readings), starts)
         return (
-            (answers[index], notes) if index in answers else Table(rows_between(data, *span), readings)
+            answers.get(index) or Table(rows_between(data, *span), readings)
             for index, span in enumerate(pairwise(starts.tolist()))
         )
 

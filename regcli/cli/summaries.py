@@ -96,13 +96,14 @@ def print_fit(session: Session, path: str, formula: str, wishes: Wishes) -> None
         fitted = fit_model(spec, rows, notes)
         return _result(fitted, fitted, wishes, notes)
 
-    def many(rows: Table, starts: Integers, notes: Notes) -> dict[int, Result]:
+    def many(rows: Table, starts: Integers) -> dict[int, tuple[Result, Notes]]:
         from regcli.model.stacks import fit_as_stack
 
-        if (found := fit_as_stack(spec, rows, starts, notes)) is None:
+        if (found := fit_as_stack(spec, rows, starts)) is None:
             return {}
         tables = summary.stacked_coefficients(found.names, found.stack, wishes.exponentiate)
-        return {place: Result({"coefficients": each}) for place, each in zip(found.places, tables, strict=True)}
+        answers = zip(found.places, tables, found.notes, strict=True)
+        return {place: (Result({"coefficients": table}), notes) for place, table, notes in answers}
 
     output = session.output
     wants_coefficients = output.table == "coefficients" if output.table else output.form() not in ("text", "json")

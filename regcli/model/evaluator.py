@@ -20,11 +20,11 @@ from regcli.errors import UsageError
 from regcli.formula.parts import Formula
 from regcli.formula.syntax import Name, Node
 from regcli.model.rows import ModelRows
-from regcli.model.selection import Account, Gaps, select
+from regcli.model.selection import Gaps, Sifted, sift
 from regcli.model.spec import Spec
 from regcli.model.time.table import LaggedTable
 from regcli.notes import Notes, listed
-from regcli.numeric.arrays import Floats, Mask
+from regcli.numeric.arrays import Floats
 
 if TYPE_CHECKING:
     from regcli.model.time.step import Step
@@ -62,9 +62,8 @@ class Evaluation(NamedTuple):
 
 class Selection(NamedTuple):
     rows: ModelRows
-    keep: Mask | None
-    """Which of the rows that were read they are. None is all."""
-    account: Account
+    sifted: Sifted
+    """Which of the rows that were read they are."""
     bases: dict[str, Coding]
 
 
@@ -128,13 +127,13 @@ class Evaluator:
         rows, gaps, bases = self.evaluate(chunk, Role.ALL)
         for companion in self.spec.companions:
             self._evaluate(companion, chunk, Role.RESPONSE | Role.INSTRUMENTS, gaps)
-        keep, account = select(chunk, gaps, self.spec.conditions, self.scopes.subset)
-        return Selection(rows if keep is None else rows.where(keep), keep, account, bases)
+        sifted = sift(chunk, gaps, self.spec.conditions, self.scopes.subset)
+        return Selection(rows.where(sifted.keep), sifted, bases)
 
     def sums_to_centre(self, chunk: Chunk) -> Floats:
         """For each column of --center, the weight of the rows that are used, and its weighted sum over them."""
-        rows, keep, _, _ = self.select(chunk)
-        used = chunk if keep is None else chunk.where(keep)
+        rows, sifted, _ = self.select(chunk)
+        used = chunk.where(sifted.keep)
         columns = np.array([used.numbers(name) for name in self.spec.center])
         return np.array([~np.isnan(columns) @ rows.weights_or_ones, np.nan_to_num(columns) @ rows.weights_or_ones])
 

@@ -78,11 +78,11 @@ class _Census:
 
 
 def _take_census(evaluator: Evaluator, chunk: Chunk) -> tuple[ModelRows, _Census]:
-    rows, _, account, bases = evaluator.select(chunk)
+    rows, sifted, bases = evaluator.select(chunk)
     formula, outcome = evaluator.spec.formula, rows.outcome
     check_response_type(formula.response, outcome, evaluator.spec.family)
     outcomes = Levels.of(outcome) if isinstance(outcome, Factor) else None
-    return rows, _Census(account, levels_in(formula, rows), outcomes, bases)
+    return rows, _Census(sifted.account(), levels_in(formula, rows), outcomes, bases)
 
 
 def _weight_sums(rows: ModelRows) -> Floats:

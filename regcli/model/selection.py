@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -119,25 +120,47 @@ def all_hold(conditions: Sequence[Node], scope: Scope, chunk: Chunk) -> Floats:
     return np.where((truths == 0).any(axis=0), 0.0, truths.prod(axis=0))
 
 
-def select(chunk: Chunk, gaps: Gaps, conditions: Sequence[Node], scope: Scope) -> tuple[Mask | None, Account]:
-    """The rows to keep, or None for all. `scope` is that of the conditions."""
+class Sifted(NamedTuple):
+    """Which rows are kept, and why the others are not."""
+
+    keep: Mask
+    inside: Mask
+    missing: Mapping[str, Mask]
+
+    def accounts(self, starts: Sequence[int]) -> list[Account]:
+        """Of the rows from each start to the next."""
+        sizes = [stop - start for start, stop in pairwise(starts)]
+        if self.keep.all():
+            return list(map(Account, sizes))
+
+        def counts(rows: Mask) -> list[int]:
+            return [after - before for before, after in pairwise(np.flatnonzero(rows).searchsorted(starts).tolist())]
+
+        accounts = list(map(Account, sizes, counts(~self.inside), counts(self.inside & ~self.keep)))
+        for name, rows in self.missing.items():
+            for account, count in zip(accounts, counts(rows & self.inside), strict=True):
+                if count:
+                    account.missing_by_column[name] = count
+        return accounts
+
+    def account(self) -> Account:
+        return self.accounts([0, len(self.keep)])[0]
+
+
+def sift(chunk: Chunk, gaps: Gaps, conditions: Sequence[Node], scope: Scope) -> Sifted:
+    """`scope` is that of the conditions."""
     inside = np.ones(len(chunk), bool)
     if subset := all_of(conditions):
         truth = all_hold(conditions, scope, chunk)
         inside = truth != 0
         gaps.examine(subset, Factor.logical(inside, is_missing(truth)), chunk, scope)
-    elif not gaps.missing and not gaps.invalid:
-        return None, Account(len(chunk))
     keep = inside.copy()
-    by_column: Counter[str] = Counter()
-    for name, rows in gaps.missing.items():
-        by_column[name] = int(np.count_nonzero(rows & inside))
+    for rows in gaps.missing.values():
         keep &= ~rows
     if faults := [fault._replace(rows=fault.rows & keep) for fault in gaps.invalid if (fault.rows & keep).any()]:
         first = min(faults, key=lambda fault: int(fault.rows.argmax()))
         raise not_finite(first.node, chunk.take(np.flatnonzero(first.rows)[:1]), first.scope)
-    kept, within = int(np.count_nonzero(keep)), int(np.count_nonzero(inside))
-    return None if kept == len(chunk) else keep, Account(len(chunk), len(chunk) - within, within - kept, +by_column)
+    return Sifted(keep, inside, gaps.missing)
 
 
 def not_finite(node: Node, row: Chunk, scope: Scope) -> RowError:

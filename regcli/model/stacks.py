@@ -23,6 +23,7 @@ class Stacked(NamedTuple):
     places: list[int]
     """Those of the groups that the stack has."""
     stack: Stack
+    notes: list[Notes]
 
 
 def _shared_frame(spec: Spec, table: Table, notes: Notes) -> Frame | None:
@@ -37,25 +38,47 @@ def _shared_frame(spec: Spec, table: Table, notes: Notes) -> Frame | None:
     return None if has_references or any(scope.constants for scope in frame.evaluator.scopes) else frame
 
 
-def fit_as_stack(spec: Spec, table: Table, starts: Integers, notes: Notes) -> Stacked | None:
-    """`table` has the groups in order, and `starts` says where each begins. One with anything to tell is left out."""
+def _own_notes(frame: Frame, shared: Notes, starts: Integers, used: Integers) -> list[Notes]:
+    """For each group the shared notes, with its own account of the rows left out in place of the frame's."""
+    of_all = Notes()
+    frame.account.tell(frame.data.rows - frame.observations, of_all)
+    if not of_all.items:
+        return [shared] * len(used)
+    accounts = frame.evaluator.select(frame.table.data.collect()).sifted.accounts(starts.tolist())
+    every = []
+    for account, count in zip(accounts, used.tolist(), strict=True):
+        own = Notes()
+        for note in shared.items:
+            if note in of_all.items:
+                account.tell(account.read - account.outside - account.missing - count, own)
+            else:
+                own.items[note] = None
+        every.append(own)
+    return every
+
+
+def fit_as_stack(spec: Spec, table: Table, starts: Integers) -> Stacked | None:
+    """`table` has the groups in order, and `starts` says where each begins. One whose fit is not plain is left out."""
+    notes = Notes()
     frame = _shared_frame(spec, table, notes)
     if frame is None or not frame.design.width:
         return None
-    width, sizes = frame.design.width, np.diff(starts)
-    if max(frame.data.rows * width, len(sizes) * width**2) > _MOST_CELLS:
+    width, count = frame.design.width, len(starts) - 1
+    if max(frame.data.rows * width, count * width**2) > _MOST_CELLS:
         return None
     rows, first = frame.weighted_data().collect(), table.data.first_row().numbers(KEY)[0]
     places = (np.asarray(rows.key(KEY)) - first).astype(np.intp)
-    is_whole = (np.bincount(places, minlength=len(sizes)) == sizes) & (sizes > width)
-    if not is_whole.any():
+    used = np.bincount(places, minlength=count)
+    has_enough = used > width
+    if not has_enough.any():
         return None
     stack = spec.estimator.fit_stack(
-        frame.design, rows.where(is_whole[places]), np.append(0, np.cumsum(sizes[is_whole]))
+        frame.design, rows.where(has_enough[places]), np.append(0, np.cumsum(used[has_enough]))
     )
-    # The rows that were left out are those of other groups.
-    left_out = Notes()
-    frame.account.tell(frame.data.rows - frame.observations, left_out)
-    notes.items = {note: None for note in notes.items if note not in left_out.items}
-    plain = Stack._make(each[stack.is_plain] for each in stack)
-    return Stacked(frame.design.names, np.flatnonzero(is_whole)[stack.is_plain].tolist(), plain)
+    plain, own_notes = np.flatnonzero(has_enough)[stack.is_plain].tolist(), _own_notes(frame, notes, starts, used)
+    return Stacked(
+        frame.design.names,
+        plain,
+        Stack._make(each[stack.is_plain] for each in stack),
+        [own_notes[place] for place in plain],
+    )

@@ -127,7 +127,7 @@ class Influence:
 
 def measures_of_input(fit: Fit, influence: Influence, chunk: Chunk) -> dict[str, Column]:
     """For rows as they were read. Those that the fit left out get no values."""
-    rows, keep, _, _ = fit.evaluator.select(chunk)
+    rows, sifted, _ = fit.evaluator.select(chunk)
     measures = influence(as_numbers(rows, fit.formula.response.text, fit.family, fit.design.outcomes))
-    kept = slice(None) if keep is None else np.flatnonzero(keep)
+    kept = slice(None) if len(rows) == len(chunk) else np.flatnonzero(sifted.keep)
     return {name: spread_over(measures[name], kept, len(chunk)) for name in MEASURES}

@@ -35,8 +35,7 @@ _SPLINE_DF = 4
 
 
 def _sample(evaluator: Evaluator, share: float, chunk: Chunk) -> Chunk:
-    keep = evaluator.select(chunk).keep
-    used = chunk if keep is None else chunk.where(keep)
+    used = chunk.where(evaluator.select(chunk).sifted.keep)
     return used.take(evenly_spread(len(used), share))
 
 

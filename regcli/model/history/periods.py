@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from regcli.data import calendar
 from regcli.data.factors import distinct_values
 from regcli.model.history.records import Clock, Score
 from regcli.numeric.arrays import Floats, Integers
-from regcli.numeric.distributions import chi_squared_p_value
+from regcli.numeric.special import special
 
 _FEWEST_WINDOWS, _MOST_PIECES = 3, 64
 _DEPENDENCE_ALPHA = 0.002
@@ -74,22 +76,41 @@ def rounded(values: list[float] | Floats) -> list[float]:
     return [float(f"{value:.4g}") for value in values]
 
 
-def with_windows(score: Score, deviates: list[Floats], periods: int) -> Score:
-    """`deviates` has, by length, each window's mean score in the standard errors of independent rows."""
-    variances, worst, is_dependent = [], [], False
-    for number, values in enumerate(deviates):
-        known, length = values[np.isfinite(values)], 2**number
+class Windows(NamedTuple):
+    """Those of every length, end to end."""
+
+    periods: int
+    sums: Floats
+    starts: list[int]
+
+    @classmethod
+    def of(cls, sums: Floats) -> Windows:
+        by_length = list(windows(sums))
+        starts = list(accumulate((each.shape[1] for each in by_length), initial=0))
+        return cls(sums.shape[1], np.concatenate([sums[:, :0], *by_length], axis=1), starts)
+
+    def scored(self, scores: Sequence[Score], deviates: Floats) -> list[Score]:
+        """For each score, `deviates` has each window's mean in the standard errors of independent rows."""
+        starts, lengths = self.starts[:-1], 2 ** np.arange(len(self.starts) - 1)
+        if not starts:
+            return list(scores)
+        is_known = np.isfinite(deviates)
+        sizes = np.where(is_known, np.abs(deviates), 0)
+        known, squares = (np.add.reduceat(each, starts, axis=1, dtype=float) for each in (is_known, sizes**2))
         # The mean of all rows has been taken off, and some of each window's own with it.
-        variance = known @ known / len(known) / (1 - length / periods) if len(known) else 1.0
-        df = window_df(periods, length) * len(known) / len(values)
-        is_dependent |= chi_squared_p_value(variance * df, df) < _DEPENDENCE_ALPHA
-        variances.append(variance)
-        worst.append(np.abs(known).max(initial=0))
-    # Long windows are few, so one that happens to vary little does not overrule the shorter ones.
-    inflation = np.maximum.accumulate(np.maximum(variances, 1)) if is_dependent else np.ones(len(variances))
-    strays = np.array(worst) / np.sqrt(inflation)
-    return replace(
-        score,
-        inflation=rounded(inflation) if is_dependent else [],
-        worst=rounded(strays) if _UNREMARKABLE < strays.max(initial=0) < math.inf else [],
-    )
+        variances = np.where(known > 0, squares / known / (1 - lengths / self.periods), 1)
+        df = [window_df(self.periods, length) for length in lengths.tolist()] * known / np.diff(self.starts)
+        are_dependent = (special.chdtrc(df, variances * df) < _DEPENDENCE_ALPHA).any(axis=1, where=df > 0)
+        # Long windows are few, so one that happens to vary little does not overrule the shorter ones.
+        inflations = np.where(are_dependent[:, None], np.maximum.accumulate(np.maximum(variances, 1), axis=1), 1)
+        strays = np.maximum.reduceat(sizes, starts, axis=1) / np.sqrt(inflations)
+        return [
+            replace(
+                score,
+                inflation=rounded(inflation) if is_dependent else [],
+                worst=rounded(worst) if _UNREMARKABLE < max(worst) < math.inf else [],
+            )
+            for score, is_dependent, inflation, worst in zip(
+                scores, are_dependent.tolist(), inflations.tolist(), strays.tolist(), strict=True
+            )
+        ]

@@ -19,7 +19,7 @@ from regcli.engine.origin import RowNumbers
 from regcli.formula.syntax import LINE, Node
 from regcli.model.baseline import Baseline
 from regcli.model.fit import FitWithRows
-from regcli.model.history.periods import PeriodSums, distinct_periods, period_numbers, rounded, windows, with_windows
+from regcli.model.history.periods import PeriodSums, Windows, distinct_periods, period_numbers, rounded, windows
 from regcli.model.history.records import (
     BIAS,
     OUTSIDE,
@@ -151,23 +151,18 @@ def _row_history(sums: _Sums, table: Floats) -> RowHistory:
 
 def _error_history(scores: Mapping[str, Floats], table: Floats) -> ErrorHistory:
     table = table[:_SHARED, table[_SCORED] > 0]
-    periods, by_length = table.shape[1], list(windows(table))
     if BIAS not in scores or not scores[BIAS][0]:
-        return ErrorHistory(periods, {})
-    found = {}
-    for name, sums in scores.items():
-        score = Score.from_sums(sums)
-        deviates = [
-            (each[_SCORES[name]] - score.mean * each[_SCORED]) / (score.sd * np.sqrt(each[_SCORED]))
-            for each in by_length
-        ]
-        found[name] = with_windows(score, deviates, periods)
-    score = Score(found[BIAS].rows, 0.0, found[BIAS].sd, 0.0)
-    tilts = (tilt(each[_TILT_TERMS]) for each in by_length)
-    found[TILT] = with_windows(
-        score, [slope * np.sqrt(information) / score.sd for slope, information in tilts], periods
-    )
-    return ErrorHistory(periods, found)
+        return ErrorHistory(table.shape[1], {})
+    every, found = Windows.of(table), {name: Score.from_sums(sums) for name, sums in scores.items()}
+    rows = every.sums[_SCORED]
+    deviates = [
+        (every.sums[_SCORES[name]] - each.mean * rows) / (each.sd * np.sqrt(rows)) for name, each in found.items()
+    ]
+    slope, information = tilt(every.sums[_TILT_TERMS])
+    deviates.append(slope * np.sqrt(information) / found[BIAS].sd)
+    found[TILT] = Score(found[BIAS].rows, 0.0, found[BIAS].sd, 0.0)
+    scored = every.scored(list(found.values()), np.array(deviates))
+    return ErrorHistory(every.periods, dict(zip(found, scored, strict=True)))
 
 
 def _widest(baseline: Baseline, table: Floats) -> dict[str, list[float]]:
