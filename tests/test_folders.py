@@ -6,6 +6,7 @@ from conftest import same_numbers
 from regcli.data.options import InputOptions
 from regcli.data.source import Source
 from regcli.notes import Notes
+from regcli.numeric.crossproducts import Gram
 
 HEADER = "site;x;y\n"
 ROWS = [f"s{n % 3};{n % 17 + 1}.5;{n * n % 11 + 1}\n" for n in range(60)]
@@ -89,3 +90,14 @@ def test_columns_of_one_name_keep_their_own_cells_in_files_of_another_order(regc
     write("note,note,y\ne,f,3\ng,h,6\n", "days/2.csv")
     lines = regcli("center", "days", "-c", "y").out.splitlines()
     assert [line.partition(",")[2] for line in lines] == ["note,note", "a,b", "c,d", "e,f", "g,h"]
+
+
+def test_the_passes_of_a_fit_do_not_go_file_by_file(regcli, write, monkeypatch, tmp_path):
+    (tmp_path / "days").mkdir()
+    for number in range(12):
+        write(HEADER + "".join(ROWS[5 * number : 5 * number + 5]), f"days/day={number:02}/rows.csv")
+    sizes, of = [], Gram.of
+    monkeypatch.setattr(Gram, "of", lambda matrix, *more: sizes.append(matrix.rows) or of(matrix, *more))
+    found = regcli("fit", "days", "y ~ x + site", "-f", "json").json
+    assert sizes == [60]
+    same_numbers(found, regcli("fit", write(DAY), "y ~ x + site", "-f", "json").json)

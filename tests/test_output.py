@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import GRID, SAMPLES, table_of
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from test_engine import COMMANDS
 
 from regcli.analysis.table import ResultTable
 from regcli.cli.options import FORMATS
 from regcli.render import tables
-from regcli.render.escape import each, for_html, for_markdown
+from regcli.render.escape import for_html, for_markdown
 from regcli.render.latex import for_latex
 from regcli.render.numbers import column_style
 
@@ -175,8 +175,9 @@ def test_a_few_values_settle_the_style_of_a_column(values, digits):
 
 
 @given(st.lists(st.text("-1a_*<\n\\é", max_size=3), max_size=5), st.sampled_from([for_html, for_markdown, for_latex]))
+@example(["a\nb"], for_html)
 def test_a_column_is_escaped_as_its_cells_are(cells, escape):
-    assert list(each(escape, cells)) == list(map(escape, cells))
+    assert list(tables.escaped(escape, cells)) == list(map(escape, cells))
 
 
 @pytest.mark.parametrize("form", ["text", "md", "html", "latex"])

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from regcli import limits
-from regcli.data.chunk import Chunk, Factor
+from regcli.data.chunk import Chunk, Factor, concatenate
 from regcli.data.factors import Levels
 from regcli.design.design import Coding, Design, rows_per_part
 from regcli.engine.dataset import Dataset, add_each
 from regcli.engine.load import Table
+from regcli.engine.partition import runs_of
 from regcli.errors import DataError
 from regcli.formula.parts import Formula
 from regcli.model.codings import learn_codings, levels_in, outcome_levels
@@ -85,6 +86,17 @@ def _take_census(evaluator: Evaluator, chunk: Chunk) -> tuple[ModelRows, _Census
     return rows, _Census(sifted.account(), levels_in(formula, rows), outcomes, bases)
 
 
+def _with_census(evaluator: Evaluator, table: Table) -> tuple[Dataset[ModelRows], _Census]:
+    """Small parts are put together, so that a folder of small files adds nothing to the cost of each later pass."""
+    data, options = table.data, table.source.options
+    usual_rows = min(options.piece_rows, options.piece_bytes // (8 * len(table.readings) + 8))
+    runs = runs_of([part.rows for part in data.parts], usual_rows // 2)
+    if len(runs) == len(data.parts):
+        return data.transform(partial(_take_census, evaluator))
+    groups = [data.parts[run.start : run.stop] for run in runs]
+    return data.join(lambda chunks: _take_census(evaluator, concatenate(chunks)), groups)
+
+
 def _weight_sums(rows: ModelRows) -> Floats:
     """The number of rows that have a weight, and the sum of their log weights."""
     if rows.weights is None:
@@ -125,7 +137,7 @@ def _design(formula: Formula, codings: dict[str, Coding], outcomes: tuple[str, .
 def build_frame(evaluator: Evaluator, table: Table, notes: Notes, prunes: bool = True) -> Frame:
     """Unless it `prunes` the absorbed levels, only the frames that `with_rows` gives can be fitted."""
     spec, formula = evaluator.spec, evaluator.spec.formula
-    data, census = table.data.transform(partial(_take_census, evaluator))
+    data, census = _with_census(evaluator, table)
     if not data.rows:
         raise DataError(
             f"no rows are left to fit: of {counted(census.account.read, 'row')}, {listed(census.account.reasons())}"

@@ -1,9 +1,7 @@
 """Users' text stays text in every format."""
 
 import re
-from collections.abc import Callable, Sequence
 
-from regcli.data.cells.numbers import shape_of
 from regcli.data.names import would_run
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u2028\u2029\ud800-\udfff]")
@@ -23,15 +21,6 @@ def for_html(text: str) -> str:
 def for_markdown(text: str) -> str:
     escaped = re.sub(r"[\\`*\[\]|~$#!]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?!\d)", r"\\\g<0>", visible(text))
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
-def each(escape: Callable[[str], str], cells: Sequence[str]) -> Sequence[str]:
-    """No escape tells one digit from another, so a column of numbers is judged by its few shapes."""
-    shapes = shape_of("\n".join(cells)).split("\n")
-    if len(shapes) == len(cells) and all(escape(shape) == shape for shape in set(shapes)):
-        return cells
-    escaped = {cell: escape(cell) for cell in set(cells)}
-    return list(map(escaped.__getitem__, cells))
 
 
 def for_spreadsheet(text: str) -> str:

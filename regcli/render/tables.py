@@ -14,6 +14,7 @@ from itertools import repeat
 from typing import Any
 
 from regcli.analysis.table import ResultTable
+from regcli.data.cells.numbers import shape_of
 from regcli.render import escape
 from regcli.render.grid import table_lines, widest
 from regcli.render.latex import for_latex
@@ -137,11 +138,20 @@ def display(table: ResultTable, digits: int | None = None, are_alike: bool = Tru
 Columns = Sequence[Sequence[str]]
 
 
+def escaped(spell: Callable[[str], str], cells: Sequence[str]) -> Sequence[str]:
+    """No escape tells one digit from another, so a column of numbers is judged by its few shapes."""
+    shapes = shape_of("\n".join(cells)).split("\n")
+    if len(shapes) == len(cells) and all(spell(shape) == shape for shape in set(shapes)):
+        return cells
+    spellings = {cell: spell(cell) for cell in set(cells)}
+    return list(map(spellings.__getitem__, cells))
+
+
 def _framed(columns: Columns, spell: Callable[[str], str], frame: Sequence[str]) -> str:
     """A line for each row, with the frame's texts before, between and after its cells."""
     parts: list[Iterable[str]] = [repeat(frame[0])]
     for cells, after in zip(columns, frame[1:], strict=True):
-        parts += [escape.each(spell, cells), repeat(after)]
+        parts += [escaped(spell, cells), repeat(after)]
     return "".join(map("".join, zip(*parts, strict=False)))
 
 

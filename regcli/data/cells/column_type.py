@@ -68,19 +68,24 @@ class ColumnType:
         self, name: str, use: Use, options: InputOptions, samples: Sequence[Sample], marks: Sequence[Mark]
     ) -> None:
         self.name, self.use, self.options, self.marks = name, use, options, marks
-        self._samples, tokens = samples, Tokens(options.na)
-        texts = ((each.cells if isinstance(each, Stored) else each)[:GUESSED_FROM] for each in samples)
-        self.cells = [[cell for cell in map(clean, text) if not tokens.among_numbers(cell)] for text in texts]
-        """Each file's first filled ones."""
-        first = next((index for index, each in enumerate(samples) if self.cells[index] or isinstance(each, Stored)), 0)
+        self._samples, self._tokens = samples, Tokens(options.na)
+        first = next((index for index, each in enumerate(samples) if isinstance(each, Stored) or self.cells(index)), 0)
         sample = samples[first]
         self.stored = sample if isinstance(sample, Stored) else None
         self._is_fixed = isinstance(use, Reading)
-        self.readings = self._read_as(use.kind if isinstance(use, Reading) else self._guess(sample, self.cells[first]))
+        self.readings = self._read_as(use.kind if isinstance(use, Reading) else self._guess(sample, self.cells(first)))
 
     @property
     def reading(self) -> Reading:
         return self.readings[0]
+
+    def cells(self, file: int) -> Sequence[str]:
+        """Its first filled ones."""
+        sample = self._samples[file]
+        cells = (sample.cells if isinstance(sample, Stored) else sample)[:GUESSED_FROM]
+        if not self.options.na and numbers.are_plain(cells, self.marks[file].mark):
+            return cells
+        return [cell for cell in map(clean, cells) if not self._tokens.among_numbers(cell)]
 
     def _guess(self, sample: Sample, cells: Sequence[str]) -> Kind:
         if isinstance(sample, Stored) and not sample.cells:
@@ -117,7 +122,7 @@ class ColumnType:
             style = self.options.date_format or expected or dates.DAY_FIRST
             return [Reading(kind, style, settled=bool(self.options.date_format))] * len(self._samples)
         if kind == "number":
-            return [self._as_numbers(*pair)._replace(role=role) for pair in zip(self.cells, self.marks, strict=True)]
+            return [self._as_numbers(self.cells(at), mark)._replace(role=role) for at, mark in enumerate(self.marks)]
         if kind == "logical":
             return [Reading(kind)] * len(self._samples)
         style = self.stored.style if self.stored else ""

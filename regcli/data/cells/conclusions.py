@@ -129,7 +129,7 @@ class Conclusion:
 
     def _of_numbers(self, whole: Tally) -> None:
         column, name = self.column, self.column.name
-        if _DATE_NAME.search(name) and column.cells[0] and all(map(_SERIAL_DATE.fullmatch, column.cells[0])):
+        if _DATE_NAME.search(name) and (cells := column.cells(0)) and all(map(_SERIAL_DATE.fullmatch, cells)):
             self.notes.warn(f"{name} looks like a spreadsheet's dates, in days since 1900; R counts I({name} - 25569)")
         if whole.counts["percent"]:
             self.notes.note(f"{name} holds percentages, read as fractions: 12% is 0.12")

@@ -31,7 +31,7 @@ from regcli.errors import DataError, EmptyError
 from regcli.notes import quoted
 from regcli.numeric.arrays import Integers
 
-_ROWS_FOR_NAMES = 1000
+_ROWS_FOR_NAMES, _SAMPLE_ROWS = 1000, 300
 # Each is one more search of the text, so with many it is quicker to parse it.
 _MOST_KEYS_COUNTED = 15
 _LONG_NUMBER = "1" * 19
@@ -58,18 +58,22 @@ def _has_only(keys: Iterable[str], data: bytes) -> bool:
     return sum(data.count(f'"{key}":'.encode(errors="replace")) for key in keys) == data.count(b'":')
 
 
+def _joined_figures(values: list[Any]) -> str | None:
+    """Numbers and logicals hold no comma, so they can be spelled all at once. None if there is anything else."""
+    if not values or set(map(type, values)) & {str, list, dict}:
+        return None
+    return _spelled_together(values)[1:-1].replace("null", "")
+
+
 def _column(rows: Sequence[dict[str, Any]], name: str) -> Any:
     import pyarrow.compute as pc
 
     values = [row.get(name) for row in rows]
-    types = set(map(type, values))
-    if types == {str}:
+    if set(map(type, values)) == {str}:
         return arrow.from_strings(values)  # type: ignore[arg-type]
-    if not values or types & {str, list, dict}:
+    if (figures := _joined_figures(values)) is None:
         return arrow.from_strings(list(map(_cell, values)))
-    # Numbers and logicals hold no comma, so they can be spelled all at once.
-    text = _spelled_together(values)[1:-1].replace("null", "")
-    return pc.split_pattern(arrow.from_strings([text]), ",").values
+    return pc.split_pattern(arrow.from_strings([figures]), ",").values
 
 
 def _arrow_type(reading: Reading) -> Any:
@@ -114,13 +118,13 @@ class JsonLinesFile(LineFile):
             content = keep(content.label, _one_to_a_line(content), scratch)
         start = 3 * content.read(0, 3).startswith(b"\xef\xbb\xbf")
         super().__init__(content, range(start, content.size), options.piece_bytes, None)
-        self._sample: list[dict[str, Any]] = []
+        first: list[dict[str, Any]] = []
         for number in self.numbers(Share()):
-            self._sample += islice(_JsonPiece(self, number).each_object(), _ROWS_FOR_NAMES)
-            if len(self._sample) >= _ROWS_FOR_NAMES:
+            first += _JsonPiece(self, number).objects(_ROWS_FOR_NAMES)
+            if len(first) >= _ROWS_FOR_NAMES:
                 break
-        self._has_all_columns = len(self._sample) < _ROWS_FOR_NAMES
-        self.header = list(dict.fromkeys(key for row in self._sample for key in row))
+        self._has_all_columns, self._sample = len(first) < _ROWS_FOR_NAMES, first[:_SAMPLE_ROWS]
+        self.header = list(dict.fromkeys(chain.from_iterable(first)))
         if not self.header:
             raise EmptyError(f"{self.label} is empty")
         if len(self._sample) == 1 and any(isinstance(value, list) for value in self._sample[0].values()):
@@ -141,7 +145,9 @@ class JsonLinesFile(LineFile):
         return f"{self.label}, record {line:,}" if self._is_rewritten else super().place(line)
 
     def sample(self, column: int) -> list[str]:
-        return [_cell(row.get(self.header[column])) for row in self._sample]
+        values = [row.get(self.header[column]) for row in self._sample]
+        figures = _joined_figures(values)
+        return list(map(_cell, values)) if figures is None else figures.split(",")
 
     def pieces(self, columns: Sequence[int] | None, share: Share) -> Iterator[Piece]:
         return (_JsonPiece(self, number) for number in self.numbers(share))
@@ -159,17 +165,17 @@ class _JsonPiece(Piece):
     def line_numbers(self, rows: int) -> Integers:
         return self.file.line_numbers(self.number, range(rows))
 
-    def objects(self) -> list[dict[str, Any]]:
-        data = self.file.data(self.number)
+    def objects(self, most: int | None = None) -> list[dict[str, Any]]:
+        lines = list(islice(filter(bytes.strip, self.file.data(self.number).splitlines()), most))
         # orjson is several times quicker, but refuses NaN and rounds a whole number of more than 64 bits.
         with suppress(orjson.JSONDecodeError):
-            if _LONG_NUMBER not in numbers.shape_of(data.decode()):
-                objects = list(map(orjson.loads, filter(bytes.strip, data.splitlines())))
+            if _LONG_NUMBER not in numbers.shape_of(b"\n".join(lines).decode()):
+                objects = list(map(orjson.loads, lines))
                 if set(map(type, objects)) <= {dict}:
                     return objects
-        return list(self.each_object())
+        return list(islice(self._each_object(), most))
 
-    def each_object(self) -> Iterator[dict[str, Any]]:
+    def _each_object(self) -> Iterator[dict[str, Any]]:
         for line, text in enumerate(self.file.data(self.number).splitlines()):
             if not text.strip():
                 continue
