@@ -222,7 +222,7 @@ class DelimitedPiece(Piece):
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=self.file.delimiter,
-                quote_char='"' if is_tidied or self.file.dialect.has_quotes else False,
+                quote_char='"' if (is_tidied or self.file.dialect.has_quotes) and b'"' in data else False,
                 newlines_in_values=True,
             ),
             pyarrow.csv.ConvertOptions(
