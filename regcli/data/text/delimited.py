@@ -158,7 +158,7 @@ class DelimitedPiece(Piece):
 
     def lines_before_rows(self, rows: int) -> Integers:
         data = self.file.data(self.number)
-        return np.arange(rows) if records.count_lines(data) == rows else np.array(self._tidied(data).lines, np.intp)
+        return np.arange(rows) if records.count_lines(data) == rows else self._tidied(data).lines
 
     def _parse(self, data: bytes, readings: Mapping[int, Reading], width: int, is_tidied: bool) -> Batch | None:
         """By the quickest way that works. None where the rows are ragged."""
@@ -275,7 +275,7 @@ class DelimitedPiece(Piece):
             and file.content.read(file.content.size - 1, 1) not in b"\r\n"
         )
         try:
-            return Tidier(file.layout)(data.decode(), line_before, file.totals.get(self.number, ()), is_cut_off)
+            return Tidier(file.layout)(data, line_before, file.totals.get(self.number, ()), is_cut_off)
         except Malformed as fault:
             place = file.place(file.first_line(self.number) + fault.line)
             raise DataError(f"{place}: {fault.message}", fault.hint) from None

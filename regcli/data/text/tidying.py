@@ -6,17 +6,21 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
+
+import numpy as np
 
 from regcli import limits
 from regcli.data.file import COMMENT, EMPTY_ROW, REPEATED_HEADER, TOTAL
 from regcli.data.text import records
 from regcli.data.text.body import filled
 from regcli.data.text.layout import Layout
+from regcli.data.text.ordinary import Ordinary, find_ordinary
 from regcli.data.text.records import SPACES, Dialect, Malformed, Record
 from regcli.notes import counted, quoted
+from regcli.numeric.arrays import Integers, Mask
 
 _OTHER_TABLE = "To read one of them, add --last-line, or --skip for the lines above its header."
 
@@ -24,7 +28,7 @@ _OTHER_TABLE = "To read one of them, add --last-line, or --skip for the lines ab
 class Tidied(NamedTuple):
     data: bytes
     """The rows of data, written out again in regular form."""
-    lines: list[int]
+    lines: Integers
     left_out: Counter[str]
 
 
@@ -33,21 +37,51 @@ class Tidier:
         self._layout, self._body, self._width = layout, layout.body, len(layout.header)
         self._names = filled(layout.header)
 
-    def __call__(self, text: str, line_before: str, totals: Collection[int], is_cut_off: bool) -> Tidied:
+    def __call__(self, data: bytes, line_before: str, totals: Collection[int], is_cut_off: bool) -> Tidied:
         """`totals` are lines to leave out. `is_cut_off` says that the file ends here, with no line end."""
-        rows, lines, left_out = [], [], Counter[str]()
-        found = list(records.split(text, self._body.dialect))
+        ordinary = find_ordinary(data, self._layout)
+        others = self._others(data, ordinary.are, totals) if ordinary else None
+        found = list(records.split(data.decode(), self._body.dialect)) if others is None else others
+        rows, left_out = dict[int, Sequence[str]](), Counter[str]()
         previous = next(records.split(line_before, self._body.dialect, strict=False), None)
         for record in found:
             if sort := TOTAL if record.line in totals else self._sort_of(record, previous):
                 left_out[sort] += bool(record.text.strip())
             else:
-                rows.append(self._cells(record, is_cut_off and record is found[-1]))
-                lines.append(record.line)
+                rows[record.line] = self._cells(record, is_cut_off and record is found[-1])
             previous = previous if sort == EMPTY_ROW else record
+        if ordinary is None or others is None:
+            return Tidied(self._written(rows.values()), np.array(list(rows), np.intp), +left_out)
+        return Tidied(*self._among(ordinary, [record.line for record in others], rows), +left_out)
+
+    def _others(self, data: bytes, are_ordinary: Mask, totals: Collection[int]) -> list[Record] | None:
+        """The records that need a look, with the one above each and the last. None unless each is one line."""
+        is_odd = ~are_ordinary
+        is_odd[list(totals)] = True
+        lines = np.flatnonzero(is_odd | np.append(is_odd[1:], True))
+        starts = records.line_starts(data)
+        spans = zip(starts[lines].tolist(), starts[lines + 1].tolist(), strict=True)
+        # A quote that is left open takes in the next line, so the last is given one too.
+        text = b"".join([*(data[start:stop] for start, stop in spans), b"."]).decode()
+        *found, _ = records.split(text, self._body.dialect, strict=False)
+        if len(found) != len(lines):
+            return None
+        return [record._replace(line=line) for record, line in zip(found, lines.tolist(), strict=True)]
+
+    def _written(self, rows: Iterable[Sequence[str]]) -> bytes:
         output = io.StringIO()
         csv.writer(output, delimiter=self._body.dialect.delimiter, quoting=csv.QUOTE_ALL).writerows(rows)
-        return Tidied(output.getvalue().encode(), lines, +left_out)
+        return output.getvalue().encode()
+
+    def _among(self, ordinary: Ordinary, lines: list[int], rows: Mapping[int, Sequence[str]]) -> tuple[bytes, Integers]:
+        """The ordinary lines as they are, and for each of the other `lines` its row, if it has one."""
+        written = iter(self._written(rows.values()).splitlines(keepends=True))
+        starts, parts, after = ordinary.starts.tolist(), [], 0
+        for line in lines:
+            parts += [ordinary.data[starts[after] : starts[line]], next(written) if line in rows else b""]
+            after = line + 1
+        left_out = [line for line in lines if line not in rows]
+        return b"".join(parts), np.delete(np.arange(len(starts) - 1), left_out)
 
     def _sort_of(self, record: Record, previous: Record | None) -> str | None:
         """That of a record which is no row of data."""

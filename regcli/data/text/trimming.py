@@ -13,7 +13,7 @@ from regcli.data.text.records import SPACES
 _SPACE, _NEWLINE, _RETURN = b" \n\r"
 
 
-def _single_spaced(data: bytes) -> bytes:
+def single_spaced(data: bytes) -> bytes:
     """With one space between cells, and none at the ends of a line. The data ends with a line end."""
     text = np.frombuffer(data.replace(b"\t", b" "), np.uint8)
     is_space = text == _SPACE
@@ -49,5 +49,5 @@ def trimmed(data: bytes, layout: Layout) -> tuple[bytes, int]:
     """With the number of repeated headers that were taken out."""
     data, headers = _without_headers(data, layout)
     if data and layout.body.dialect.delimiter == SPACES and b'"' not in data:
-        data = _single_spaced(data)
+        data = single_spaced(data)
     return data, headers
