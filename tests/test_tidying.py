@@ -16,7 +16,7 @@ from regcli.data.text.records import Malformed
 from regcli.data.text.tidying import Tidier
 from regcli.notes import Notes
 
-TOP = ["Station,hill,top", "site,y,né", ",kg,cm"]
+TOP = ["Figures of the month for each site", "site,y,né", ",kg,cm"]
 ROWS = ["a,1.5,2", "bé,22.5,", '"c, d",3,4', '"e ""f""",5,6', "né,7,8"]
 ODD = [
     *TOP,
@@ -62,6 +62,7 @@ def layout_of(delimiter, quotes):
 @example(runs=[([], ODD[-1])], end="\n", has_total=False)
 def test_ordinary_lines_are_those_that_tidying_would_leave(monkeypatch, delimiter, quotes, runs, end, has_total):
     layout, gap = layout_of(delimiter, quotes), "   " if delimiter == " " else delimiter
+    assert layout.header == ["site", "y", "né"]
     plain = ROWS[:1] * 2
     lines = [*plain, *(line for rows, odd in runs for line in (*rows, odd, *plain))]
     data, totals = "".join(f"{line}\n" for line in lines).replace(",", gap).replace("\n", end).encode(), [0] * has_total

@@ -46,8 +46,10 @@ def _may_be_no_data(lines: Any, layout: Layout) -> Mask:
     signs = [r"^[^0-9A-Za-z]*$"]
     if mark := layout.body.options.comment_mark:
         signs.append(f"^ *{_literal(mark)}")
-    for name in filled(layout.header)[-1:]:
-        signs.append(f"(?:^|[^0-9A-Za-z]){_literal(name)}[^0-9A-Za-z]*$")
+    if names := filled(layout.header):
+        # A header is told by its last name and by another, since a level may have its column's name.
+        other = next((name for name in names[:-1] if name.isascii() and '"' not in name), "")
+        signs.append(f"{_literal(other)}.*{_literal(names[-1])}[^0-9A-Za-z]*$")
     is_furniture = arrow.is_in(pc.utf8_trim_whitespace(lines), list(layout.furniture))
     return arrow.matches(lines, "|".join(signs)) | is_furniture
 
