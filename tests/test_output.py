@@ -187,3 +187,8 @@ def test_rows_for_people_may_be_none_or_have_no_fit(regcli, write, form):
     blank = regcli("predict", "model.json", "--new", write("x,z\nNA,1\n"), "-f", form).out
     assert (header.count("fit"), blank.count("missing x")) == (1, 1)
     assert blank.count("\n") == header.count("\n") + 1
+
+
+def test_numbers_with_a_space_before_them_are_set_to_the_right(regcli, write):
+    table = regcli("predict", write("y, x\n1, 1\n2, 3\n4, 4\n"), "y ~ x", "-f", "md").out
+    assert table.splitlines()[1] == "|---:|---:|---:|:---|"

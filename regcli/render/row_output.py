@@ -207,7 +207,7 @@ def _for_people(rows: RowOutput, markup: tables.Markup, digits: int) -> Iterator
 
     blocks = rows.map(block_columns)
     first = next(blocks, [list[str]() for _ in rows.header])
-    is_text = [not any(re.match(r"[-+.$]?\d", cell) for cell in cells[:100]) for cells in first]
+    is_text = [not any(re.match(r"\s*[-+.$]?\d", cell) for cell in cells[:100]) for cells in first]
     table = tables.Display(rows.header, list(zip(*first, strict=True)), is_text)
     yield markup.opening(table).encode()
     for columns in chain([first], blocks) if table.rows else ():
