@@ -206,5 +206,6 @@ def test_small_groups_cost_the_cluster_no_pass_each(regcli, cluster, folder, mon
     assert len(passes) < 6 < len(alone["model"])
     # Now every group is a large one, and stays on the cluster.
     monkeypatch.setattr("regcli.engine.partition._BATCH_CELLS", 100)
+    monkeypatch.setattr("regcli.engine.partition._MOST_SLICES", 2)
     arguments = ["fit", folder, "y ~ a", "--by", "f", "-f", "json"]
     same_numbers(regcli(*arguments, "--scheduler", cluster[0]).json, regcli(*arguments).json)

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from regcli.data.chunk import Chunk, Factor
 from regcli.data.factors import Levels
-from regcli.engine import quantiles
+from regcli.engine import partition, quantiles
 from regcli.engine.dataset import Dataset, Threads
 from regcli.engine.store import Store
 from regcli.engine.workers import Workers
@@ -83,6 +83,22 @@ def test_a_group_gets_the_result_of_its_rows_alone(regcli, write, chunks_of, com
                     [{**row, "advice": "", "remedy": ""} for row in table] for table in (found, expected)
                 )
             same_numbers({name: found}, {name: expected}, 1e-7)
+
+
+@pytest.mark.parametrize(
+    "command", [["fit", "y ~ a + gappy", "--table", "coefficients"], ["predict", "y ~ gappy"], ["describe", "-c", "f"]]
+)
+def test_many_groups_are_sorted_by_branches_into_few_slices(regcli, chunks_of, monkeypatch, command):
+    arguments = [command[0], GRID, *command[1:], "--by", "k,f", "-f", "json"]
+    at_once = regcli(*arguments, code=None)
+    chunks_of(3)
+    slices, sort = [], partition._sorted_batch
+    monkeypatch.setattr(partition, "_MOST_SLICES", 2)
+    monkeypatch.setattr(partition, "_sorted_batch", lambda *given: slices.append(len(given[1]) - 1) or sort(*given))
+    by_branches = regcli(*arguments, code=None)
+    assert by_branches.err == at_once.err
+    same_numbers(by_branches.json, at_once.json)
+    assert max(slices) < 8
 
 
 def test_groups_come_in_level_order_and_failures_are_named(regcli, write):

@@ -74,7 +74,9 @@ class _Reweighting:
     def fetch(self, parts: Sequence[Part]) -> Chunk:
         raise NotImplementedError("a sample is not split into groups")
 
-    def apart(self, groups: Sequence[Sequence[Part]]) -> tuple[Executor, list[Part]]:
+    def apart(
+        self, work: Callable[[list[ModelRows]], tuple[Chunk, T]], groups: Sequence[Sequence[Part]]
+    ) -> tuple[Executor, Iterator[tuple[Part, T]]]:
         raise NotImplementedError("a sample is not split into groups")
 
 

@@ -162,8 +162,10 @@ class Cluster:
 
         return self._kept([self._client.submit(task, *cut(group), pure=False) for group in groups])
 
-    def apart(self, groups: Sequence[Sequence[Part]]) -> tuple[Executor, list[Part]]:
-        return self, [part for part, _ in self.join(lambda chunks: (concatenate(chunks), 0), groups)]
+    def apart(
+        self, work: Callable[[list[Chunk]], tuple[Chunk, T]], groups: Sequence[Sequence[Part]]
+    ) -> tuple[Executor, Iterator[tuple[Part, T]]]:
+        return self, self.join(work, groups)
 
     def fetch(self, parts: Sequence[Part]) -> Chunk:
         chunk: Chunk = self._result(self._client.submit(concatenate, self._apply(Chunk.copy, parts), pure=False))

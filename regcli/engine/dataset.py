@@ -56,8 +56,10 @@ class Executor(Protocol):
         """As one chunk on this machine."""
         ...
 
-    def apart(self, groups: Sequence[Sequence[Part]]) -> tuple[Executor, list[Part]]:
-        """Each group as one chunk, with an executor whose chunks are freed when it is."""
+    def apart(
+        self, work: Callable[[list[Any]], tuple[Chunk, T]], groups: Sequence[Sequence[Part]]
+    ) -> tuple[Executor, Iterator[tuple[Part, T]]]:
+        """As `join`, with an executor whose chunks are freed when it is."""
         ...
 
 
@@ -101,9 +103,16 @@ class Threads:
     def fetch(self, parts: Sequence[Part]) -> Chunk:
         return concatenate(list(map(self._held, parts)))
 
-    def apart(self, groups: Sequence[Sequence[Part]]) -> tuple[Executor, list[Part]]:
+    def apart(
+        self, work: Callable[[list[Any]], tuple[Chunk, T]], groups: Sequence[Sequence[Part]]
+    ) -> tuple[Executor, Iterator[tuple[Part, T]]]:
         own = Threads(self.workers, Store())
-        return own, list(self._each(lambda group: own.put(self.fetch(group)), groups))
+
+        def keep(group: Sequence[Part]) -> tuple[Part, T]:
+            chunk, summary = work(list(map(self._held, group)))
+            return own.put(chunk), summary
+
+        return own, self._each(keep, groups)
 
 
 def largest(first: Floats, second: Floats) -> Floats:
@@ -149,6 +158,13 @@ class Dataset(Generic[AnyChunk]):
     ) -> tuple[Dataset[OtherChunk], T]:
         """As `transform`, making one chunk from each group of parts."""
         return self._gathered(self.executor.join(work, groups), merge)
+
+    def join_apart(
+        self, work: Callable[[list[AnyChunk]], tuple[OtherChunk, T]], groups: Sequence[Sequence[Part]]
+    ) -> tuple[Dataset[OtherChunk], T]:
+        """As `join`, but the new chunks are freed with their dataset. This one must not be a view."""
+        executor, answers = self.executor.apart(work, groups)
+        return replace(self, executor=executor)._gathered(answers, operator.add)
 
     def _gathered(self, answers: Iterator[tuple[Part, T]], merge: Callable[[T, T], T]) -> tuple[Dataset[Any], T]:
         parts = []

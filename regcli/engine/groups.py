@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -35,7 +35,7 @@ class Groups:
     rows_without_group: int
     table: Table
 
-    def buckets(self) -> list[Bucket]:
+    def buckets(self) -> Iterable[Bucket]:
         """The key after the last is that of the rows with no group."""
         index = {_SEPARATOR.join(key): number for number, key in enumerate(self.keys)}
         sizes = [*self.sizes, self.rows_without_group] if self.rows_without_group else self.sizes

@@ -1,5 +1,6 @@
 """Sorting rows into a dataset for each key, in bounded memory."""
 
+import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,6 +17,8 @@ from regcli.numeric.arrays import Integers
 KEY = private_name("key")
 _BATCH_CELLS = 1 << 21
 _PARTS_PER_BATCH = 3
+# Fetching so many slices of a batch costs more than sorting it twice.
+_MOST_SLICES = 128
 
 
 def runs_of(sizes: Sequence[int], most: int) -> list[range]:
@@ -41,11 +44,15 @@ def _keyed(keys: Callable[[Chunk], Integers], dropped: Collection[str], chunk: C
 
 
 def _sorted_batch(
-    keyed: Callable[[Chunk], Chunk], count: int, firsts: Sequence[int], chunks: list[Chunk]
+    keyed: Callable[[Chunk], Chunk] | None, firsts: Sequence[int], chunks: list[Chunk]
 ) -> tuple[Chunk, list[list[int]]]:
-    """With where the rows of each of the `firsts` keys begin."""
-    chunk, starts = _sorted(concatenate(list(map(keyed, chunks))), range(count))
-    return chunk, [starts[firsts].tolist()]
+    """With where the rows of each of the `firsts` keys begin. The last of them is past all the keys."""
+    chunk, starts = _sorted(concatenate(list(map(keyed, chunks)) if keyed else chunks), range(firsts[0], firsts[-1]))
+    return chunk, [starts[np.subtract(firsts, firsts[0])].tolist()]
+
+
+def _in_runs(parts: Sequence[Part], most_rows: int) -> list[Sequence[Part]]:
+    return [parts[run.start : run.stop] for run in runs_of([part.rows for part in parts], most_rows)]
 
 
 @dataclass(frozen=True)
@@ -67,10 +74,8 @@ class Bucket:
             data, starts = self.together()
             yield from (rows_between(data, *span) for span in pairwise(starts.tolist()))
             return
-        parts = self.slices.parts
-        runs = runs_of([part.rows for part in parts], self.part_rows)
-        executor, joined = self.slices.executor.apart([parts[run.start : run.stop] for run in runs])
-        yield Dataset(executor, joined, self.slices.origin)
+        runs = _in_runs(self.slices.parts, self.part_rows)
+        yield self.slices.join_apart(lambda chunks: (concatenate(chunks), 0), runs)[0]
 
 
 def rows_between(together: Dataset[Chunk], start: int, stop: int) -> Dataset[Chunk]:
@@ -78,9 +83,29 @@ def rows_between(together: Dataset[Chunk], start: int, stop: int) -> Dataset[Chu
     return Dataset(together.executor, [part], together.origin)
 
 
+def _split(
+    data: Dataset[Chunk], keyed: Callable[[Chunk], Chunk] | None, spans: Sequence[range], batch_rows: int
+) -> Iterator[Dataset[Chunk]]:
+    """The rows of each span of keys, as slices of sorted batches. Without `keyed`, the rows have their KEY.
+
+    Many spans are first split into branches, or the slices would grow with the square of the rows.
+    """
+    step = 1 if len(spans) <= _MOST_SLICES else math.isqrt(len(spans))
+    branches = [spans[start : start + step] for start in range(0, len(spans), step)]
+    sort = partial(_sorted_batch, keyed, [*(branch[0].start for branch in branches), spans[-1].stop])
+    # A branch's rows are freed when it is done.
+    join = data.join if keyed else data.join_apart
+    batches, starts = join(sort, _in_runs(data.parts, batch_rows))
+    starts = [each for each in starts if each[-1]] or starts[:1]
+    for number, branch in enumerate(branches):
+        slices = [part.between(*each[number : number + 2]) for part, each in zip(batches.parts, starts, strict=True)]
+        own = replace(batches, parts=[part for part in slices if part.rows] or slices[:1])
+        yield from [own] if len(branch) == 1 else _split(own, None, branch, batch_rows)
+
+
 def buckets(
     data: Dataset[Chunk], keys: Callable[[Chunk], Integers], sizes: Sequence[int], dropped: Collection[str] = ()
-) -> list[Bucket]:
+) -> Iterator[Bucket]:
     """Of the keys from 0 upwards, each with its rows in their first order.
 
     `sizes` counts each key's rows, and `dropped` are columns that they can do without.
@@ -88,16 +113,8 @@ def buckets(
     batch_rows = _BATCH_CELLS // (len(data.template().columns) + 2)
     part_rows = max(batch_rows // _PARTS_PER_BATCH, 1)
     spans = runs_of(sizes, part_rows)
-    firsts = [*(span.start for span in spans), len(sizes)]
-    sort = partial(_sorted_batch, partial(_keyed, keys, dropped), len(sizes), firsts)
-    runs = runs_of([part.rows for part in data.parts], batch_rows)
-    batches, starts = data.join(sort, [data.parts[run.start : run.stop] for run in runs])
-    starts = [each for each in starts if each[-1]] or starts[:1]
-    found = []
-    for number, span in enumerate(spans):
-        slices = [part.between(*each[number : number + 2]) for part, each in zip(batches.parts, starts, strict=True)]
-        found.append(Bucket(span, replace(batches, parts=[s for s in slices if s.rows] or slices[:1]), part_rows))
-    return found
+    found = _split(data, partial(_keyed, keys, dropped), spans, batch_rows)
+    return (Bucket(span, slices, part_rows) for span, slices in zip(spans, found, strict=True))
 
 
 def partition(
