@@ -101,6 +101,16 @@ def test_many_groups_are_sorted_by_branches_into_few_slices(regcli, chunks_of, m
     assert max(slices) < 8
 
 
+@pytest.mark.parametrize("how", [[], ["--size", "30", "--no-replace"]])
+def test_a_seed_draws_the_same_large_samples_from_any_chunks(regcli, chunks_of, monkeypatch, how):
+    monkeypatch.setattr("regcli.analysis.samples._LARGEST_GATHERED_SAMPLE", 0)
+    monkeypatch.setattr("regcli.analysis.samples._BLOCK_ROWS", 16)
+    arguments = ["resample", GRID, "y ~ gappy", "--seed", "1", "--times", "5", *how, "-f", "json"]
+    whole = regcli(*arguments).json
+    chunks_of(7)
+    same_numbers(regcli(*arguments).json, whole)
+
+
 def test_groups_come_in_level_order_and_failures_are_named(regcli, write):
     write("k,g,y,x\n10,b,1,1\n10,b,2,3\n10,b,5,4\n9,b,1,1\n9,b,3,2\n9,b,4,4\n9,A,,1\n,b,1,1\n")
     run = regcli("fit", "data.csv", "y ~ .", "--by", "k,g", "-f", "csv", code=4)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -21,6 +22,7 @@ T = TypeVar("T")
 Samples = Iterator[Dataset[ModelRows]]
 _GATHERED_CELLS = 1 << 22
 _LARGEST_GATHERED_SAMPLE = 1 << 16
+_BLOCK_ROWS = 1 << 14
 _DRAWS = "draws"
 _CLUSTER_NUMBER = "cluster number"
 
@@ -88,24 +90,39 @@ def _on_drawn(work: Callable[[ModelRows], T], draws: Callable[[ModelRows], Integ
     return work(rows)
 
 
-def _row_draws(counts: dict[int, int], seed: tuple[int, int], replacing: bool, rows: ModelRows) -> Integers:
-    """`counts` are the draws from each part, by the position of its first row."""
-    first = int(rows.rows[0])
-    drawn = np.random.default_rng([*seed, first]).choice(len(rows), counts[first], replacing, shuffle=False)
-    return np.bincount(drawn, minlength=len(rows))
+@dataclass(frozen=True)
+class _RowDraws:
+    """Rows are drawn within blocks of a fixed size, so that a seed gives one sample however they were read."""
+
+    before: dict[int, int]
+    sizes: Integers
+    counts: Integers
+    """Of each block, the rows and the draws."""
+    seed: tuple[int, int]
+    with_replacement: bool
+
+    def _of_block(self, block: int) -> Integers:
+        random, size = np.random.default_rng([*self.seed, block]), self.sizes[block]
+        return np.bincount(
+            random.choice(size, self.counts[block], self.with_replacement, shuffle=False), minlength=size
+        )
+
+    def __call__(self, rows: ModelRows) -> Integers:
+        first, skipped = divmod(self.before[int(rows.rows[0])], _BLOCK_ROWS)
+        blocks = range(first, first + math.ceil((skipped + len(rows)) / _BLOCK_ROWS))
+        return np.concatenate(list(map(self._of_block, blocks)))[skipped : skipped + len(rows)]
 
 
 def _large_samples(data: Dataset[ModelRows], plan: Sampling, size: int) -> Samples:
     """Each sample is a pass over the data, with no copy of its rows."""
-    random, firsts = np.random.default_rng(plan.seed), list(data.rows_before())
-    sizes = np.array([part.rows for part in data.parts])
+    random, before = np.random.default_rng(plan.seed), data.rows_before()
+    sizes = np.diff([*range(0, data.rows, _BLOCK_ROWS), data.rows])
     for number in range(plan.times):
         if plan.with_replacement:
             counts = random.multinomial(size, sizes / data.rows)
         else:
             counts = random.multivariate_hypergeometric(sizes, size)
-        by_part = dict(zip(firsts, counts.tolist(), strict=True))
-        draws = partial(_row_draws, by_part, (plan.seed, number), plan.with_replacement)
+        draws = _RowDraws(before, sizes, counts, (plan.seed, number), plan.with_replacement)
         yield replace(data, executor=_Reweighting(data.executor, draws))
 
 
