@@ -71,6 +71,13 @@ def test_a_later_file_is_read_as_it_would_be_alone(regcli, days, monkeypatch, od
         same_numbers(found.json, alone.json)
 
 
+def test_an_accent_far_into_a_later_file_finds_its_encoding(regcli, days):
+    late = HEADER + "".join(ROWS * 120) + "sé;2.5;2\n" + "".join(ROWS)
+    run = regcli("describe", days(late.encode("cp1252")), "-c", "site")
+    assert "sé (1)" in run.out
+    assert "3.csv is not UTF-8" in run.err
+
+
 def test_files_alike_are_one_to_the_passes_and_several_to_the_user(regcli, days, tmp_path):
     folder = days(with_line("s1;2.5;30"))
     assert [file.inputs for file in Source(folder, InputOptions(), (), Notes()).files] == [1, 5]
@@ -78,6 +85,14 @@ def test_files_alike_are_one_to_the_passes_and_several_to_the_user(regcli, days,
     assert (run.rows[0]["file"], run.rows[0]["line"]) == ("days/3.csv", "32")
     assert "read 6 files" in run.err
     assert "is an input" in regcli("center", folder, "-o", "days/4.csv", code=2).err
+
+
+@pytest.mark.parametrize(("cell", "inputs"), [("2", [1, 3]), ('"2,5"', [1, 1, 1, 1])])
+def test_commas_signs_and_blanks_in_text_keep_no_file_apart(regcli, write, cell, inputs):
+    for number in range(4):
+        rows = (f'Order #{n},"Lee, A",{"late" * (number == 0)},{n or cell},{n}.5\n' for n in (1, 2, 3, 0, 4, 5, 6))
+        write("order,name,memo,x,y\n" + "".join(rows), f"days/{number}.csv")
+    assert [file.inputs for file in Source("days", InputOptions(), (), Notes()).files] == inputs
 
 
 def test_joined_files_are_no_larger_than_a_piece(regcli, days):

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from regcli.data.cells.dates import DAY_FIRST
@@ -124,6 +124,10 @@ class Body:
 
     def values_in(self, column: int) -> list[str]:
         return [clean(row.cells[column]) for row in self.sample]
+
+    @cached_property
+    def kinds_seen(self) -> list[set[Kind | None]]:
+        return [set(map(self.kind, self.values_in(column))) for column in range(self.width)]
 
     @property
     def figure_share(self) -> float:

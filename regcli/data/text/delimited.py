@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -236,8 +235,7 @@ class DelimitedPiece(Piece):
 
     def _may_be_regular(self, data: bytes) -> bool:
         file = self.file
-        comment = file.options.comment_mark.encode()
-        if comment and comment in data and re.search(rb"(?:^|[\r\n]) *" + re.escape(comment), data):
+        if records.has_marked_line(data, file.options.comment_mark):
             return False
         return self.number not in file.totals and not any(line in data for line in file.layout.lookalikes)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -17,6 +18,9 @@ from regcli.data.text import records, suspects
 from regcli.data.text.delimited import DelimitedFile
 from regcli.data.text.sequel import shapes_by_column
 from regcli.numeric.arrays import Integers
+
+_QUOTED_COMMA = re.compile(rb'"(?<=[,\r\n ]")[^",\r\n]*+,[0-9]')
+"""Between commas, that is the only way for a number to hold one."""
 
 
 class _Member(NamedTuple):
@@ -68,15 +72,13 @@ def _keeps_to_its_mark(file: DelimitedFile, data: bytes) -> bool:
     """Whether each column of numbers has the file's decimal mark, and needs no other file to settle that."""
     body, mark = file.layout.body, file.mark.mark
     other = numbers.OTHER_MARK[mark]
-    between_cells = records.count_lines(data) * (body.width - 1) if other == file.delimiter else 0
-    if np.count_nonzero(np.frombuffer(data, np.uint8) == ord(other)) == between_cells:
+    if not (_QUOTED_COMMA.search(b"\n" + data) if other == file.delimiter else other.encode() in data):
         return True
     if (columns := shapes_by_column(data, body)) is None:
         return False
-    for index, shapes in enumerate(columns):
-        marks = {numbers.marks_for(clean(shape)) for shape in shapes if other in shape or mark in shape}
-        has_other = any(other in shape for shape in shapes)
-        if body.kinds.get(index) == "number" and has_other and (other in marks or mark not in marks):
+    for shapes in (columns[index] for index, kind in body.kinds.items() if kind == "number"):
+        marks = {numbers.marks_for(clean(shape)) for shape in shapes}
+        if any(other in shape for shape in shapes) and (other in marks or mark not in marks):
             return False
     return True
 

@@ -19,6 +19,7 @@ SPACES = " "
 """The delimiter of columns that are aligned with any number of spaces."""
 LINE_END = re.compile(rb"\r\n|\n|\r")
 _QUOTE, _NEWLINE, _RETURN = b'"\n\r'
+_RETURNS_AS_NEWLINES = bytes.maketrans(b"\r", b"\n")
 
 csv.field_size_limit(1 << 30)
 
@@ -109,6 +110,15 @@ def holds(data: bytes, word: bytes) -> bool:
     for distance, letter in enumerate(word[1:], 1):
         starts = starts[letters[starts + distance] == letter]
     return bool(len(starts))
+
+
+def has_marked_line(data: bytes, mark: str) -> bool:
+    """Whether one begins with the mark, spaces aside."""
+    sign = mark.encode()
+    if not sign or sign not in data:
+        return False
+    text, sign = (each.translate(_RETURNS_AS_NEWLINES, b" ") for each in (b"\n" + data, b"\n" + sign))
+    return sign in text
 
 
 def has_blank_row(data: bytes, delimiter: str) -> bool:

@@ -15,10 +15,11 @@ from regcli.data.content import Content
 from regcli.data.text import records, suspects
 from regcli.data.text.body import Body
 from regcli.data.text.header import could_be_header, has_years
-from regcli.data.text.layout import HEAD_BYTES, SAMPLE_ROWS, Layout
+from regcli.data.text.layout import SAMPLE_ROWS, Layout
 from regcli.data.text.records import SPACES
 
 _FEWEST_ROWS, _END_ROWS = 4, 20
+_MOST_BYTES = 1 << 20
 _ALL_BYTES = bytes(range(256))
 
 
@@ -34,18 +35,22 @@ def shapes_by_column(data: bytes, body: Body) -> list[set[str]] | None:
 
 
 def _has_same_kinds(data: bytes, body: Body) -> bool:
-    """Whether each column has cells of its kind and no other."""
-    columns = shapes_by_column(data, body)
-    return columns is not None and all(
-        set(map(body.kind, shapes)) - {None} == {body.kinds.get(index, "text")} for index, shapes in enumerate(columns)
-    )
+    """Whether each column has cells of no kind that is new to it. One of text may also have any beside text."""
+    if (columns := shapes_by_column(data, body)) is None:
+        return False
+    for index, shapes in enumerate(columns):
+        kinds = set(map(body.kind, shapes)) - {None}
+        if not (kinds <= body.kinds_seen[index] or (index not in body.kinds and "text" in kinds)):
+            return False
+    return True
 
 
 def _has_only_whole_rows(data: bytes, lines: int, body: Body) -> bool:
     """A quick proof that each line has the separators of one row. False does not say that any has not."""
     delimiter = body.dialect.delimiter.encode()
     others = _ALL_BYTES.translate(None, delimiter + b"\n")
-    skeleton = data.translate(None, others).removesuffix(b"\n") + b"\n"
+    unquoted = b"".join(data.split(b'"')[::2]) if body.dialect.has_quotes else data
+    skeleton = unquoted.translate(None, others).removesuffix(b"\n") + b"\n"
     is_open = body.dialect.has_quotes and records.ends_in_quotes(data, body.dialect.delimiter, len(data))
     return skeleton == (delimiter * (body.width - 1) + b"\n") * lines and not is_open
 
@@ -59,14 +64,14 @@ def layout_after(earlier: Layout, content: Content) -> Layout | None:
     body, options = earlier.body, earlier.body.options
     if earlier.opening is None or earlier.left_out or not body.kinds or body.dialect.delimiter == SPACES:
         return None
-    if options.last_line is not None or content.size > HEAD_BYTES:
+    if options.last_line is not None or content.size > _MOST_BYTES:
         return None
     data = content.read(0, content.size)
     if not data.startswith(earlier.opening):
         return None
     data = data[len(earlier.opening) :]
     lines = data.splitlines(keepends=True)
-    if len(lines) < _FEWEST_ROWS or (options.comment or "#").encode() in data:
+    if len(lines) < _FEWEST_ROWS or records.has_marked_line(data, options.comment or "#"):
         return None
     # As in a large file, the rows at the ends show the kinds.
     ends = b"".join(lines[:_END_ROWS] + lines[_END_ROWS:][-_END_ROWS:])
