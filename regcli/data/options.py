@@ -21,7 +21,7 @@ class InputOptions:
     """Whether the table is known to have no title, units or totals row."""
     has_late_accents: bool = False
     """Whether the first bytes that show the encoding are worth searching the whole file for."""
-    piece_bytes: int = 8 << 20
+    piece_bytes: int = 4 << 20
     piece_rows: int = 1 << 16
     """A piece of input is cut to about the smaller of these two sizes."""
 
