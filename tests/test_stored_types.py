@@ -206,3 +206,17 @@ def test_an_archive_of_one_table_is_that_table(regcli):
     with zipfile.ZipFile("data.zip", "a") as archive:
         archive.writestr("b.csv", "y\n1\n")
     assert "is an archive of a.csv, README.md and b.csv" in regcli("describe", "data.zip", code=1).err
+
+
+@pytest.mark.parametrize("late", ['"é|.": 1', '"y2":1', '"x" : 1', '"":1', '"\\u0078": 1', '"x": {"y": 1}'])
+def test_a_key_that_first_comes_late_is_found(regcli, write, late):
+    rows = '{"y": 1, "a|.": "b:", "é": "y"}\n' * 1200
+    write(f'{rows}{{"y": 2, {late}}}\n', "data.jsonl")
+    assert len(regcli("center", "data.jsonl", "-c", "y").rows[0]) == 4
+
+
+@pytest.mark.parametrize("last", ["1", "NaN"])
+def test_long_whole_numbers_of_json_keep_every_digit(regcli, write, last):
+    ids = ["123456789012345678901234567890", "-9223372036854775809", last]
+    write("".join(f'{{"y": {y}, "id": {each}}}\n' for y, each in enumerate(ids)), "data.jsonl")
+    assert [row["id"] for row in regcli("center", "data.jsonl", "-c", "y").rows] == ids

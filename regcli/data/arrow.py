@@ -107,10 +107,19 @@ def cast_or_none(column: Any, arrow_type: Any) -> Any:
     return cast
 
 
+def literal(text: str) -> str:
+    """The pattern that matches just this."""
+    return "".join(f"\\x{{{ord(character):x}}}" for character in text)
+
+
 def matches(column: Any, pattern: str) -> Mask:
     import pyarrow.compute as pc
 
     return to_numpy(pc.match_substring_regex(column, pattern), bool, False)
+
+
+def has_match(data: bytes, pattern: str) -> bool:
+    return bool(matches(from_bytes(data, [0, len(data)]), pattern)[0])
 
 
 def is_in(column: Any, choices: Sequence[str]) -> Mask:

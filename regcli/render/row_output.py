@@ -124,11 +124,7 @@ class _Delimited:
 
     def _can_copy(self, lines: Any) -> bool:
         text = arrow.joined_bytes(lines)
-        return (
-            not self.guard
-            or self._is_numbers(text)
-            or not arrow.matches(arrow.from_bytes(text, [0, len(text)]), self._risky)[0]
-        )
+        return not self.guard or self._is_numbers(text) or not arrow.has_match(text, self._risky)
 
     def block(self, block: Block) -> Any:
         lines = None if self.rows.replaced or self.delimiter == " " else block.lines(self.delimiter)

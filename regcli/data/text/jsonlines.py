@@ -8,9 +8,10 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import Any
 
+import msgspec
 import numpy as np
 import orjson
 import pyarrow as pa
@@ -18,7 +19,6 @@ import pyarrow.json
 
 from regcli import limits
 from regcli.data import arrow
-from regcli.data.cells import numbers
 from regcli.data.cells.reading import Reading
 from regcli.data.content import Content, keep, undecodable
 from regcli.data.file import Batch, Piece, Share
@@ -26,15 +26,14 @@ from regcli.data.names import Names
 from regcli.data.options import InputOptions
 from regcli.data.scratch import Scratch
 from regcli.data.text.lines import LineFile
-from regcli.data.text.records import holds
+from regcli.data.text.records import count_lines, holds
 from regcli.errors import DataError, EmptyError
 from regcli.notes import quoted
 from regcli.numeric.arrays import Integers
 
 _ROWS_FOR_NAMES, _SAMPLE_ROWS = 1000, 300
-# Each is one more search of the text, so with many it is quicker to parse it.
-_MOST_KEYS_COUNTED = 15
-_LONG_NUMBER = "1" * 19
+# With more, the pattern grows so large that it is quicker to parse the text.
+_MOST_KEY_CHARACTERS = 5000
 _BETWEEN_OBJECTS = re.compile(r"[\s,\[\]]*")
 
 
@@ -52,10 +51,11 @@ def _spelled_together(values: list[Any]) -> str:
 
 
 def _has_only(keys: Iterable[str], data: bytes) -> bool:
-    """A quick proof that no other key occurs: these account for every colon that follows a quote."""
+    """A quick proof that no other key occurs: no other string has a colon after it."""
     if b"\\" in data or b"\t" in data or holds(data, b" :"):
         return False
-    return sum(data.count(f'"{key}":'.encode(errors="replace")) for key in keys) == data.count(b'":')
+    pattern = rf'^(?:[^"]|"(?:{"|".join(map(arrow.literal, keys))})":|"[^"]*"[^:"])*$'
+    return arrow.has_match(data, pattern)
 
 
 def _joined_figures(values: list[Any]) -> str | None:
@@ -68,12 +68,10 @@ def _joined_figures(values: list[Any]) -> str | None:
 def _column(rows: Sequence[dict[str, Any]], name: str) -> Any:
     import pyarrow.compute as pc
 
-    values = [row.get(name) for row in rows]
-    if set(map(type, values)) == {str}:
-        return arrow.from_strings(values)  # type: ignore[arg-type]
-    if (figures := _joined_figures(values)) is None:
-        return arrow.from_strings(list(map(_cell, values)))
-    return pc.split_pattern(arrow.from_strings([figures]), ",").values
+    values: list[Any] = list(map(dict.get, rows, repeat(name)))
+    if (figures := _joined_figures(values)) is not None:
+        return pc.split_pattern(arrow.from_strings([figures]), ",").values
+    return arrow.from_strings(values if set(map(type, values)) == {str} else list(map(_cell, values)))
 
 
 def _arrow_type(reading: Reading) -> Any:
@@ -136,7 +134,7 @@ class JsonLinesFile(LineFile):
         if not self._has_all_columns:
             keys = dict.fromkeys(self.header)
             for number in self.numbers(Share()):
-                if len(keys) > _MOST_KEYS_COUNTED or not _has_only(keys, self.data(number)):
+                if sum(map(len, keys)) > _MOST_KEY_CHARACTERS or not _has_only(keys, self.data(number)):
                     keys |= dict.fromkeys(chain.from_iterable(_JsonPiece(self, number).objects()))
             self.header, self._has_all_columns = list(keys), True
             self.names = Names(self.header, self.label)
@@ -166,13 +164,10 @@ class _JsonPiece(Piece):
         return self.file.line_numbers(self.number, range(rows))
 
     def objects(self, most: int | None = None) -> list[dict[str, Any]]:
-        lines = list(islice(filter(bytes.strip, self.file.data(self.number).splitlines()), most))
-        # orjson is several times quicker, but refuses NaN and rounds a whole number of more than 64 bits.
-        with suppress(orjson.JSONDecodeError):
-            if _LONG_NUMBER not in numbers.shape_of(b"\n".join(lines).decode()):
-                objects = list(map(orjson.loads, lines))
-                if set(map(type, objects)) <= {dict}:
-                    return objects
+        lines = filter(bytes.strip, self.file.data(self.number).splitlines())
+        # msgspec is several times quicker, but refuses NaN and cannot name the line at fault.
+        with suppress(ValueError, RecursionError, msgspec.DecodeError):
+            return list(map(msgspec.json.Decoder(dict).decode, islice(lines, most)))
         return list(islice(self._each_object(), most))
 
     def _each_object(self) -> Iterator[dict[str, Any]]:
@@ -200,7 +195,7 @@ class _JsonPiece(Piece):
                 pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1),
                 pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
             )
-            if table.num_rows == data.count(b"\n"):
+            if table.num_rows == count_lines(data):
                 table.validate(full=True)
                 return Batch({index: arrow.whole(table[header[index]]) for index in readings}, table.num_rows)
         except pa.ArrowInvalid:

@@ -26,13 +26,9 @@ class Ordinary(NamedTuple):
     """Of every line in `data`, in which the ordinary ones are fit for the parser."""
 
 
-def _literal(text: str) -> str:
-    return "".join(f"\\x{{{ord(character):x}}}" for character in text)
-
-
 def _row_pattern(layout: Layout) -> str:
     """As many cells as the header has, none with padding before it or a stray quote."""
-    dialect, gap = layout.body.dialect, _literal(layout.body.dialect.delimiter)
+    dialect, gap = layout.body.dialect, arrow.literal(layout.body.dialect.delimiter)
     cell = rf'[^{gap}"\r\n \x{{feff}}][^{gap}"\r\n]*'
     if dialect.delimiter != SPACES:
         cell += r'|"(?:[^"\r\n]|"")*"|' if dialect.has_quotes else "|"
@@ -45,11 +41,11 @@ def _may_be_no_data(lines: Any, layout: Layout) -> Mask:
 
     signs = [r"^[^0-9A-Za-z]*$"]
     if mark := layout.body.options.comment_mark:
-        signs.append(f"^ *{_literal(mark)}")
+        signs.append(f"^ *{arrow.literal(mark)}")
     if names := filled(layout.header):
         # A header is told by its last name and by another, since a level may have its column's name.
         other = next((name for name in names[:-1] if name.isascii() and '"' not in name), "")
-        signs.append(f"{_literal(other)}.*{_literal(names[-1])}[^0-9A-Za-z]*$")
+        signs.append(f"{arrow.literal(other)}.*{arrow.literal(names[-1])}[^0-9A-Za-z]*$")
     is_furniture = arrow.is_in(pc.utf8_trim_whitespace(lines), list(layout.furniture))
     return arrow.matches(lines, "|".join(signs)) | is_furniture
 

@@ -33,7 +33,7 @@ def names_a_total(data: bytes, delimiter: str) -> bool:
         return False
     ends = rf'[\x{ord(delimiter):02x}"\r\n]'
     pattern = rf"(?i)(?:^|{ends})\s*(?:{_SUM})\b|\b(?:{_SUM}):? *{ends}"
-    return bool(arrow.matches(arrow.from_bytes(data, [0, len(data)]), pattern)[0])
+    return arrow.has_match(data, pattern)
 
 
 def _size(cell: str, mark: str) -> float:
