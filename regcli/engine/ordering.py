@@ -13,7 +13,7 @@ import numpy as np
 
 from regcli.data.chunk import AnyChunk, Chunk, concatenate
 from regcli.engine.dataset import Dataset, OtherChunk, Part
-from regcli.engine.partition import runs_of
+from regcli.engine.partition import in_runs
 from regcli.numeric.arrays import Floats, Integers, evenly_spread
 
 T = TypeVar("T")
@@ -65,8 +65,8 @@ def sorted_by(data: Dataset[AnyChunk], key: str) -> Dataset[AnyChunk]:
     sample = np.concatenate(list(data.map(partial(_sample, key, _SAMPLES_A_BUCKET * buckets / data.rows))))
     splits = np.unique(np.quantile(sample, np.arange(1, buckets) / buckets))
     # Parts are first joined into batches, so that a bucket is made of few slices.
-    runs = runs_of([part.rows for part in data.parts], _BATCH_CELLS // width)
-    batches, starts = data.join(partial(_by_bucket, key, splits), [data.parts[run.start : run.stop] for run in runs])
+    runs = in_runs(data.parts, _BATCH_CELLS // width)
+    batches, starts = data.join(partial(_by_bucket, key, splits), runs)
     slices = [
         [part.between(*span) for span in pairwise(each.tolist())]
         for part, each in zip(batches.parts, starts, strict=True)

@@ -51,7 +51,7 @@ def _sorted_batch(
     return chunk, [starts[np.subtract(firsts, firsts[0])].tolist()]
 
 
-def _in_runs(parts: Sequence[Part], most_rows: int) -> list[Sequence[Part]]:
+def in_runs(parts: Sequence[Part], most_rows: int) -> list[Sequence[Part]]:
     return [parts[run.start : run.stop] for run in runs_of([part.rows for part in parts], most_rows)]
 
 
@@ -74,7 +74,7 @@ class Bucket:
             data, starts = self.together()
             yield from (rows_between(data, *span) for span in pairwise(starts.tolist()))
             return
-        runs = _in_runs(self.slices.parts, self.part_rows)
+        runs = in_runs(self.slices.parts, self.part_rows)
         yield self.slices.join_apart(lambda chunks: (concatenate(chunks), 0), runs)[0]
 
 
@@ -95,7 +95,7 @@ def _split(
     sort = partial(_sorted_batch, keyed, [*(branch[0].start for branch in branches), spans[-1].stop])
     # A branch's rows are freed when it is done.
     join = data.join if keyed else data.join_apart
-    batches, starts = join(sort, _in_runs(data.parts, batch_rows))
+    batches, starts = join(sort, in_runs(data.parts, batch_rows))
     starts = [each for each in starts if each[-1]] or starts[:1]
     for number, branch in enumerate(branches):
         slices = [part.between(*each[number : number + 2]) for part, each in zip(batches.parts, starts, strict=True)]

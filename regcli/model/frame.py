@@ -15,7 +15,7 @@ from regcli.data.factors import Levels
 from regcli.design.design import Coding, Design, rows_per_part
 from regcli.engine.dataset import Dataset, add_each
 from regcli.engine.load import Table
-from regcli.engine.partition import runs_of
+from regcli.engine.partition import in_runs
 from regcli.errors import DataError
 from regcli.formula.parts import Formula
 from regcli.model.codings import learn_codings, levels_in, outcome_levels
@@ -90,11 +90,10 @@ def _with_census(evaluator: Evaluator, table: Table) -> tuple[Dataset[ModelRows]
     """Small parts are put together, so that a folder of small files adds nothing to the cost of each later pass."""
     data, options = table.data, table.source.options
     usual_rows = min(options.piece_rows, options.piece_bytes // (8 * len(table.readings) + 8))
-    runs = runs_of([part.rows for part in data.parts], usual_rows // 2)
+    runs = in_runs(data.parts, usual_rows // 2)
     if len(runs) == len(data.parts):
         return data.transform(partial(_take_census, evaluator))
-    groups = [data.parts[run.start : run.stop] for run in runs]
-    return data.join(lambda chunks: _take_census(evaluator, concatenate(chunks)), groups)
+    return data.join(lambda chunks: _take_census(evaluator, concatenate(chunks)), runs)
 
 
 def _weight_sums(rows: ModelRows) -> Floats:

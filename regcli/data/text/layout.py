@@ -22,7 +22,7 @@ from regcli.notes import Notes, counted, quoted
 
 DELIMITERS = (",", ";", "\t", "|", SPACES)
 _BOM, _NO_DELIMITER = "\ufeff", "\x1f"
-HEAD_BYTES, _HEAD_LINES, _TAIL_BYTES = 1 << 16, 30, 1 << 15
+_HEAD_BYTES, _HEAD_LINES, _TAIL_BYTES = 1 << 16, 30, 1 << 15
 SAMPLE_ROWS = 300
 _STEADY = 0.9
 
@@ -99,7 +99,7 @@ def size_of(text: str) -> int:
 
 def _first_lines(content: Content, span: range) -> tuple[str, bool]:
     """Whole lines, and whether they are all there is."""
-    data = content.read(span.start, min(HEAD_BYTES, len(span)))
+    data = content.read(span.start, min(_HEAD_BYTES, len(span)))
     if records.count_lines(data) - data.count(b"\n#") < _HEAD_LINES:
         data = content.read(span.start, min(2 * limits.RECORD_BYTES, len(span)))
     is_whole = len(data) == len(span)
@@ -247,7 +247,7 @@ def find_layout(content: Content, options: InputOptions, place: Callable[[int], 
     furniture = frozenset(record.text.strip() for record in head.rows[:first])
     fitting = (row for at, row in enumerate(head.rows[:first]) if at != header or body.votes(row.cells).figures)
     lookalikes = [row.text.strip().encode(errors="surrogateescape") for row in fitting if body.fits(row.cells)]
-    is_header_alone = (header, first) == (0, 1) and start <= HEAD_BYTES and not lookalikes
+    is_header_alone = (header, first) == (0, 1) and start <= _HEAD_BYTES and not lookalikes
     opening = content.read(0, start) if is_header_alone else None
     sample = [row.cells for row in data]
     return Layout(body, names, opening, range(start, stop), sample, tail, row_bytes, furniture, lookalikes, left_out)
