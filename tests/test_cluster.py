@@ -130,6 +130,18 @@ def test_a_worker_joins_small_files_as_this_machine_does(regcli, cluster, write,
     assert "4.csv, line 32" in regcli("fit", "days", "y ~ log(x)", "--scheduler", cluster[0], code=1).err
 
 
+@pytest.mark.parametrize("command", ["fit", "predict"])
+def test_a_worker_cuts_a_later_file_as_this_machine_does(regcli, cluster, write, command):
+    """The codes are mostly numbers in the first file alone, so only its layout suspects the row of 900."""
+    for name, codes, total in (("1", "1234567ab", []), ("2", [*"1abcdefg", 900], ["Land,45,28\n"])):
+        rows = (f"{code},{n},{n * n % 7 + 1}\n" for n, code in enumerate(codes, 1))
+        write("".join(["code,x,y\n", *rows, *total]), f"days/{name}.csv")
+    arguments = [command, "days", "y ~ x", "-f", "json"]
+    alone = regcli(*arguments)
+    assert "left out 1 totals row" in alone.err
+    same_numbers(regcli(*arguments, "--scheduler", cluster[0]).json, alone.json)
+
+
 def test_a_worker_notices_a_file_replaced_by_one_of_the_same_size(regcli, cluster, write, monkeypatch):
     from regcli.engine.cluster import Cluster
 

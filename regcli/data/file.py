@@ -70,6 +70,8 @@ class File(ABC):
     left_out: Sequence[str] = ()
     inputs = 1
     """How many of the user's files it stands for."""
+    is_sequel = False
+    """Whether it has the layout of the file before, which need not be the one that it would have alone."""
     shares = 1
     """Into how many parts it is worth splitting the file across a cluster."""
     piece_count: int | None = None

@@ -61,13 +61,17 @@ class _Shared(NamedTuple):
 
 
 def _read_share(
-    inputs: Sequence[_Shared], wanted: Sequence[str], plan: ReadPlan, share: Share
+    lender: _Shared | None, inputs: Sequence[_Shared], wanted: Sequence[str], plan: ReadPlan, share: Share
 ) -> tuple[list[Chunk], list[PieceReport]]:
-    scratch, files = Scratch(), list[File]()
+    """`lender` is the earlier file whose layout the inputs have. With another, their pieces could be cut elsewhere."""
+    scratch = Scratch()
+
+    def opened(shared: _Shared, earlier: File | None) -> File:
+        return open_input(shared.found(scratch), plan.options, wanted, Notes(), scratch, earlier)
+
     with np.errstate(all="ignore"):
-        for each in inputs:
-            earlier = files[-1] if files else None
-            files.append(open_input(each.found(scratch), plan.options, wanted, Notes(), scratch, earlier))
+        earlier = opened(lender, None) if lender else None
+        files = [opened(each, earlier) for each in inputs]
         file = JoinedFile.of(files, scratch) if len(files) > 1 else files[0]
         answers = [plan.read(piece) for piece in plan.pieces(file, share)]
     return [chunk for chunk, _ in answers], [report for _, report in answers]
@@ -184,10 +188,13 @@ class Cluster:
         inputs = (
             _Shared(os.path.abspath(path), content.stamp, partition) for path, content, partition in source.inputs
         )
+        laid_out = None
         for plan, file in zip(plans, source.files, strict=True):
-            own = list(islice(inputs, file.inputs))
+            own, is_sequel = list(islice(inputs, file.inputs)), file.as_stored.is_sequel
+            if not is_sequel:
+                laid_out = own[0]
             for index in range(file.shares):
-                arguments = (own, source.wanted, plan, Share(index, file.shares))
+                arguments = (laid_out if is_sequel else None, own, source.wanted, plan, Share(index, file.shares))
                 answer = submit(lambda arguments=arguments: _read_share(*arguments), pure=False)
                 shares.append((answer, submit(getitem, answer, 1, pure=False)))
 

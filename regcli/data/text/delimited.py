@@ -39,8 +39,6 @@ _LINE_BYTES = 1 << 12
 
 class DelimitedFile(LineFile):
     layout: Layout
-    is_sequel = False
-    """Whether it has the layout of the file before."""
 
     def __init__(self, content: Content, options: InputOptions, notes: Notes, earlier: File | None = None) -> None:
         self.label = content.label

@@ -41,6 +41,8 @@ class _Member(NamedTuple):
 class JoinedFile(DelimitedFile):
     """The rows of the members end to end. It has the first one's name, header and samples."""
 
+    is_sequel = True
+
     def __init__(self, first: DelimitedFile, members: Sequence[_Member], scratch: Scratch) -> None:
         self.inputs, self.mark = len(members), first.mark
         self._labels = [member.label for member in members]

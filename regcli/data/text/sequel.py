@@ -85,7 +85,6 @@ def layout_after(earlier: Layout, content: Content) -> Layout | None:
         return None
     if has_years(first.cells) and could_be_header(first, body):
         return None
-    # A worker of a cluster finds the layout anew, and must cut the same pieces.
     measured = lines[:SAMPLE_ROWS]
     return replace(
         earlier,
