@@ -84,9 +84,9 @@ class _Delimited:
     def __init__(self, rows: RowOutput, delimiter: str, guard: bool) -> None:
         self.rows, self.delimiter, self.guard = rows, delimiter, guard
         self.has_guarded = False
-        self._risky = (
-            rf'(?:^|["\x{ord(delimiter):02x}\r\n])(?:[=@\t]|[-+][0-9.eE+-]*[^0-9.eE+\-"\x{ord(delimiter):02x}\r\n])'
-        )
+        ends = rf'{arrow.literal(delimiter)}"\r\n'
+        self._risky = rf"(?:^|[{ends}])(?:[=@\t]|[-+][0-9.eE+-]*[^0-9.eE+\-{ends}])"
+        self._needs_quotes = f"[{ends}]" + ("|^$" if delimiter == " " else "")
 
     def cells(self, cells: Any) -> Any:
         text = arrow.joined_bytes(cells)
@@ -95,9 +95,7 @@ class _Delimited:
             self.has_guarded |= bool(would_run.any())
             cells = _where(would_run, _join("'", cells), cells)
         if self.delimiter == " " or any(special.encode() in text for special in f'{self.delimiter}"\r\n'):
-            needs_quotes = arrow.matches(
-                cells, rf'[\x{ord(self.delimiter):02x}"\r\n]' + ("|^$" if self.delimiter == " " else "")
-            )
+            needs_quotes = arrow.matches(cells, self._needs_quotes)
             cells = _where(needs_quotes, _join('"', pc.replace_substring(cells, '"', '""'), '"'), cells)
         return cells
 

@@ -96,7 +96,7 @@ class ColumnType:
             return "text"
         counts = Counter[str](kind_of(cell, self.options.date_format or dates.DAY_FIRST) for cell in cells)
         counts[FILLED] = counts.total()
-        everywhere = Tokens(self.options.na).everywhere
+        everywhere = self._tokens.everywhere
         return self._kind(counts, isinstance(sample, list) and any(cell not in everywhere for cell in sample))
 
     def _kind(self, counts: Counter[str], has_tokens: bool) -> Kind:
@@ -146,7 +146,7 @@ class ColumnType:
     def reconsider(self, whole: Tally, by_file: Sequence[Tally]) -> bool:
         """Change the readings if all the rows tell against them, and say whether they must be read again."""
         before, counts = self.readings, whole.counts
-        has_tokens = bool(whole.tokens.keys() - set(Tokens(self.options.na).everywhere))
+        has_tokens = bool(whole.tokens.keys() - set(self._tokens.everywhere))
         if self._is_fixed or not (counts[FILLED] or has_tokens):
             self._restyle(whole, by_file)
         elif counts[CODE]:

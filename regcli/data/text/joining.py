@@ -101,7 +101,7 @@ class _Run:
     members: list[_Member] = field(default_factory=list)
     size: int = 0
 
-    def has_room_for(self, file: DelimitedFile) -> bool:
+    def can_take(self, file: DelimitedFile) -> bool:
         return file.mark.mark == self.first.mark.mark and self.size < file.options.piece_bytes
 
     def add(self, member: _Member) -> None:
@@ -117,7 +117,7 @@ def joined(files: Iterable[File], scratch: Scratch) -> Iterator[File]:
     run: _Run | None = None
     for file in files:
         if isinstance(file, DelimitedFile) and (member := _as_member(file)):
-            if run and not run.has_room_for(file):
+            if run and not run.can_take(file):
                 yield run.as_file(scratch)
                 run = None
             run = run or _Run(file)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regcli import limits
-from regcli.data.arrow import has_match
+from regcli.data.arrow import has_match, literal
 from regcli.data.content import Content
 from regcli.errors import DataError
 from regcli.numeric.arrays import Integers
@@ -157,7 +157,7 @@ def ends_in_quotes(data: bytes, delimiter: str, stop: int, start: int = 0, opene
 
 def is_well_quoted(data: bytes, delimiter: str) -> bool:
     """Whether every quoted cell is closed just before a separator or line end."""
-    ends = rf"\x{ord(delimiter):02x}\r\n"
+    ends = rf"{literal(delimiter)}\r\n"
     return has_match(data, rf'^(?:(?:"(?:[^"]|"")*"|[^"{ends}][^{ends}]*)?[{ends}])*$')
 
 

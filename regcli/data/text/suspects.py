@@ -31,7 +31,7 @@ def names_a_total(data: bytes, delimiter: str) -> bool:
     parts = (b"otal", b"OTAL", *((b"umme", b"esamt") if delimiter == ";" else ()))
     if not any(holds(data, part) for part in parts):
         return False
-    ends = rf'[\x{ord(delimiter):02x}"\r\n]'
+    ends = rf'[{arrow.literal(delimiter)}"\r\n]'
     pattern = rf"(?i)(?:^|{ends})\s*(?:{_SUM})\b|\b(?:{_SUM}):? *{ends}"
     return arrow.has_match(data, pattern)
 
